@@ -1,0 +1,29 @@
+"""Errors whose message names the cause and, where there is one, the remedy."""
+
+
+class RefinerError(Exception):
+    """Base of every error that refiner raises on purpose."""
+
+
+class BadEvent(RefinerError):
+    """An event that cannot be applied. It changed nothing."""
+
+
+class BadQuestion(RefinerError):
+    """A question that cannot be answered as it was put."""
+
+
+class NotFound(RefinerError):
+    """A collection, item, label, source or view that does not exist."""
+
+
+class BadFile(RefinerError):
+    """A file that cannot be read, or whose meaning is ambiguous."""
+
+
+class Unavailable(RefinerError):
+    """Redis or the collection's owner did not answer in time. Trying again may work."""
+
+
+class Overloaded(Unavailable):
+    """The service is asking producers to wait."""

@@ -27,3 +27,11 @@ class Unavailable(RefinerError):
 
 class Overloaded(Unavailable):
     """The service is asking producers to wait."""
+
+
+class BadImage(BadEvent):
+    """Bytes that are not a whole image of a known format and a size within the limits."""
+
+
+class NoExtractor(RefinerError):
+    """An extractor that is not installed, not allowed, or cannot be loaded here."""

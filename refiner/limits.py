@@ -3,6 +3,7 @@
 EVENT_BYTES = 256 << 20
 JSON_BYTES = 64 << 20  # numbers in JSON take about ten times their size while they are parsed
 IMAGE_BYTES = 64 << 20
+IMAGE_PIXELS = 120_000_000
 ID_LENGTH = 1024
 NAME_LENGTH = 256  # labels, sources, views and authors
 DIMENSIONS = 16_384

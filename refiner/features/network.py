@@ -14,6 +14,7 @@ from refiner.errors import NoExtractor
 from refiner.events import Matrix
 
 _FAST_BFLOAT16 = ("avx512_bf16", "amx_bf16")  # without one of these it is emulated, and slower than float32
+_CPU_BATCH = 8  # a larger batch falls out of the cache
 
 
 def load(source: Path | str) -> Network:
@@ -43,18 +44,24 @@ class Network:
         self._processor = processor
         self._model = model.to(self._device, self._dtype).eval()
         self._has_pooler = has_pooler
+        if self._device.type == "cpu" and self._dtype == torch.bfloat16:
+            model.set_attn_implementation("eager")  # torch's fused attention is slower there than the plain products
 
     def prepare(self, picture: Image) -> Matrix:
         return np.asarray(self._processor(picture)["pixel_values"][0], np.float32)
 
     def finish(self, batch: Matrix) -> Matrix:
+        parts = torch.split(torch.from_numpy(batch), _CPU_BATCH if self._device.type == "cpu" else len(batch))
+        vectors: Matrix = torch.cat([self._features(part) for part in parts]).float().cpu().numpy()
+        return vectors
+
+    def _features(self, pixels: torch.Tensor) -> Any:
         forward = getattr(self._model, "get_image_features", self._model)  # CLIP and its kin also have a text tower
         with torch.inference_mode():
-            output = forward(pixel_values=torch.from_numpy(batch).to(self._device, self._dtype))
+            output = forward(pixel_values=pixels.to(self._device, self._dtype))
         pooled = output.get("pooler_output") if self._has_pooler else None
         features = output.last_hidden_state[:, 0] if pooled is None else pooled
-        vectors: Matrix = features.flatten(1).float().cpu().numpy()
-        return vectors
+        return features.flatten(1)
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:

@@ -35,3 +35,19 @@ class BadImage(BadEvent):
 
 class NoExtractor(RefinerError):
     """An extractor that is not installed, not allowed, or cannot be loaded here."""
+
+
+class BadName(RefinerError):
+    """Text that cannot be a collection's name or a position."""
+
+
+class BadSetup(RefinerError):
+    """A setting, or a Redis, that the service cannot safely run with."""
+
+
+class LeaseLost(RefinerError):
+    """This worker no longer owns the collection, so its write was refused."""
+
+
+class StateMissing(RefinerError):
+    """The snapshots and the log that this worker can see do not add up to the whole collection."""

@@ -1,0 +1,266 @@
+"""The Python client: send events, wait for them, and read what is published. It imports no FAISS."""
+
+from __future__ import annotations
+
+import os
+import time
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+import numpy as np
+import redis
+from numpy.typing import ArrayLike
+
+from refiner import events, questions
+from refiner.errors import BadEvent, BadQuestion, Overloaded, Unavailable
+from refiner.events import Event
+from refiner.questions import Answer, Question, Scored
+from refiner.settings import Settings, default_data_dir
+from refiner.splitting import split
+from refiner.store import asking, health, intake, metrics, positions, rejections, scores, sessions, status
+from refiner.store.connection import call, connect, explain, explained
+from refiner.store.keys import Keys
+from refiner.store.metrics import Metrics, Reading
+from refiner.store.rejections import Rejection
+from refiner.store.status import Status
+from refiner.table import ScoreTable
+
+_Result = TypeVar("_Result")
+_SPLITS_REMEMBERED = 1000
+
+
+class Client:
+    """A connection to the service's Redis, safe to share between threads.
+
+    With no `url`, it is REFINER_REDIS_URL, or else the private Redis that `refiner serve` keeps in `data_dir`.
+    `timeout` is the default for how long a call waits: under back-pressure, for a mark, or for an answer.
+    """
+
+    def __init__(self, url: str | None = None, data_dir: str | Path | None = None, timeout: float = 60) -> None:
+        url = url or os.environ.get("REFINER_REDIS_URL")
+        self.redis = connect(Settings(redis_url=url, data_dir=str(data_dir or default_data_dir())).url)
+        self.timeout = timeout
+
+    def collections(self) -> list[str]:
+        with explained(self.redis):
+            return status.names(self.redis)
+
+    def collection(self, name: str) -> Collection:
+        """The collection need not exist yet: its first event creates it."""
+        return Collection(self, name)
+
+    def memory(self) -> health.Memory:
+        with explained(self.redis):
+            return health.memory(self.redis)
+
+    def durability(self) -> health.Durability:
+        with explained(self.redis):
+            return health.durability(self.redis)
+
+    def workers(self) -> list[str]:
+        """The workers that are warm and can own collections."""
+        with explained(self.redis):
+            return sessions.live(self.redis)
+
+    def close(self) -> None:
+        self.redis.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Collection:
+    """Each method that sends gives the position of its last event, for `wait`."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self.name = name
+        self.keys = Keys(name)
+        self.redis = client.redis
+        self._timeout = client.timeout
+        self._reached = False
+        self._earlier_parts: OrderedDict[str, list[str]] = OrderedDict()
+
+    def send(self, event: Event, timeout: float | None = None) -> str:
+        """Append one event, whole. It is checked first, and given an `event_id` so that retrying is safe."""
+        return self._append(events.checked(event), timeout)
+
+    def send_all(self, many: Iterable[Event], timeout: float | None = None) -> str:
+        """Append events in order, cutting large arrays into several. `wait` then answers for all of them."""
+        sent = []
+        for event in many:
+            parts = [events.checked(part) for part in split(event)]
+            sent += [self._append(part, timeout) for part in parts]
+        if len(sent) > 1:
+            self._earlier_parts[sent[-1]] = sent[:-1]
+            if len(self._earlier_parts) > _SPLITS_REMEMBERED:
+                self._earlier_parts.popitem(last=False)
+        return sent[-1] if sent else positions.START
+
+    def add_items(self, ids: Iterable[str], vectors: Mapping[str, ArrayLike]) -> str:
+        """`vectors` maps each view to a row per id."""
+        return self.send_all([events.Items(_texts(ids), {view: _matrix(rows) for view, rows in vectors.items()})])
+
+    def add_image(self, id: str, image: bytes) -> str:
+        return self.send(events.Image(id, image))
+
+    def push_scores(self, source: str, ids: Iterable[str], labels: Iterable[str], scores: ArrayLike) -> str:
+        """`scores` has a row per id and a column per label; NaN is silent."""
+        return self.send_all([events.Scores(source, _texts(ids), _texts(labels), _matrix(scores))])
+
+    def push_ranking(self, source: str, label: str, ids: Iterable[str]) -> str:
+        return self.send(events.Ranking(source, label, _texts(ids)))
+
+    def push_verdicts(
+        self,
+        label: str,
+        positive: Iterable[str] = (),
+        negative: Iterable[str] = (),
+        clear: Iterable[str] = (),
+        by: str | None = None,
+    ) -> str:
+        return self.send(events.Verdicts(label, _texts(positive), _texts(negative), _texts(clear), by))
+
+    def delete(self, ids: Iterable[str] = (), labels: Iterable[str] = (), views: Iterable[str] = ()) -> str:
+        return self.send(events.Delete(_texts(ids), _texts(labels), _texts(views)))
+
+    def retract(self, source: str, labels: Iterable[str] | None = None) -> str:
+        return self.send(events.Retract(source, None if labels is None else _texts(labels)))
+
+    def configure(self, **settings: Any) -> str:
+        """For example `configure(exclusive=True, sources={"distance": {"lower_is_better": True}})`."""
+        try:
+            return self.send(msgspec.convert(settings, events.Configure))
+        except msgspec.ValidationError as error:
+            raise BadEvent(str(error)) from None
+
+    def wait(self, position: str, settled: bool = False, timeout: float | None = None) -> None:
+        """Block until the event shows in the scores, or until they have settled. Raises BadEvent if it was rejected."""
+        mark, deadline = "settled" if settled else "position", self._deadline(timeout)
+        self._persist(lambda: status.wait(self.redis, self.keys, position, mark, deadline), deadline)
+        if parts := self._earlier_parts.get(position):
+            with explained(self.redis):
+                rejections.require_none(self.redis, self.keys, parts)
+
+    def top(self, label: str, limit: int = 100, offset: int = 0) -> list[Scored]:
+        """The label's best items. Reading past its sorted set works, but takes a pass over the packed scores."""
+        if not (0 <= limit < 2**62 and 0 <= offset < 2**62):
+            raise BadQuestion("`limit` and `offset` must be counts, from 0")
+        try:
+            return scores.top(self.redis, self.keys, label, limit, offset)
+        except redis.RedisError as error:
+            raise explain(self.redis, error) from error
+
+    def scores(self, ids: Iterable[str]) -> ScoreTable:
+        with explained(self.redis):
+            return scores.of(self.redis, self.keys, _texts(ids))
+
+    def pages(self) -> Iterator[ScoreTable]:
+        """All the scores, some thousands of items at a time."""
+        with explained(self.redis):
+            yield from scores.pages(self.redis, self.keys)
+
+    def status(self) -> Status:
+        with explained(self.redis):
+            return status.read(self.redis, self.keys)
+
+    def metrics(self) -> Metrics:
+        with explained(self.redis):
+            return metrics.read(self.redis, self.keys)
+
+    def history(self) -> list[Reading]:
+        """Each source's reliability over time, oldest first."""
+        with explained(self.redis):
+            return metrics.history(self.redis, self.keys)
+
+    def rejected(self, limit: int = 100) -> list[Rejection]:
+        """The latest bad events, newest first."""
+        with explained(self.redis):
+            status.require(self.redis, self.keys)
+            return rejections.newest(self.redis, self.keys, limit)
+
+    def thumbnail(self, id: str) -> bytes | None:
+        return self.thumbnails([id])[0]
+
+    def thumbnails(self, ids: Sequence[str]) -> list[bytes | None]:
+        with explained(self.redis):
+            return call(self.redis, "HMGET", self.keys.thumbnails, *ids) if ids else []
+
+    def ask(self, question: Question[Answer], timeout: float | None = None) -> Answer:
+        """Put a question to the worker that owns the collection."""
+        deadline = self._deadline(timeout)
+        return self._persist(lambda: asking.ask(self.redis, self.keys, question, deadline), deadline)
+
+    def sources(self) -> list[questions.SourceReport]:
+        summary = self.status().summary
+        return summary.sources if summary else []
+
+    def explain(self, id: str, label: str) -> questions.Explanation:
+        return self.ask(questions.Explain(id, label))
+
+    def suspects(self, label: str | None = None, limit: int = 20) -> list[questions.Suspect]:
+        return self.ask(questions.Suspects(label, limit))
+
+    def rerank(
+        self,
+        ids: Iterable[str] = (),
+        positive: Iterable[str] = (),
+        negative: Iterable[str] = (),
+        vectors: Mapping[str, ArrayLike] | None = None,
+        limit: int = 100,
+    ) -> list[Scored]:
+        """Refine a one-off ranking, or rank all items by examples. Nothing is stored."""
+        examples = {view: np.atleast_2d(rows).tolist() for view, rows in (vectors or {}).items()}
+        return self.ask(questions.Rerank(_texts(ids), _texts(positive), _texts(negative), examples, limit))
+
+    def predict(self, vectors: Mapping[str, ArrayLike]) -> dict[str, float]:
+        """Each label's score for an image that is not in the collection."""
+        return self.ask(questions.Predict({view: np.ravel(row).tolist() for view, row in vectors.items()}))
+
+    def _append(self, event: Event, timeout: float | None) -> str:
+        fields = events.encode(msgspec.structs.replace(event, event_id=event.event_id or uuid.uuid4().hex))
+
+        def attempt() -> str:
+            if not isinstance(event, events.Delete | events.Retract):  # these make room
+                intake.require_room(self.redis, self.keys)
+            return intake.append(self.redis, self.keys, fields)
+
+        return self._persist(attempt, self._deadline(timeout))
+
+    def _deadline(self, timeout: float | None) -> float:
+        return time.monotonic() + (self._timeout if timeout is None else timeout)
+
+    def _persist(self, attempt: Callable[[], _Result], deadline: float) -> _Result:
+        """Ride out back-pressure and a restart of Redis. A Redis that never answered is reported at once."""
+        while True:
+            try:
+                with explained(self.redis):
+                    result = attempt()
+            except Unavailable as error:
+                self._reached |= isinstance(error, Overloaded)
+                if not self._reached or time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.05)
+            else:
+                self._reached = True
+                return result
+
+
+def _texts(values: Iterable[str]) -> list[str]:
+    if isinstance(values, str):
+        raise BadEvent(f"expected a list of texts, but got the single text {values[:80]!r}")
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def _matrix(rows: ArrayLike) -> events.Matrix:
+    try:
+        with np.errstate(over="ignore"):
+            return np.asarray(rows, np.float32)
+    except (TypeError, ValueError) as error:
+        raise BadEvent(f"expected rows of numbers: {error}") from None

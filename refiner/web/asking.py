@@ -1,0 +1,88 @@
+"""Routes that the collection's owner answers from its graph."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated
+
+from litestar import get, post
+from litestar.params import JSONBody, QueryParameter
+from msgspec import Struct
+
+from refiner import questions
+from refiner.client import Collection
+from refiner.questions import Answer, Explanation, Listing, Question, Scored, Suspect, Verdict
+from refiner.web.inputs import ItemId, Label, Limit, Named, Offset, Only
+from refiner.web.lanes import QUESTIONS
+
+Order = Annotated[
+    questions.Order,
+    QueryParameter(description="`suspect`: likely wrong inputs. `informative`: verdicts that would teach the most."),
+]
+Hide = Annotated[bool, QueryParameter(description="Leave out items that have a verdict on the label.")]
+
+
+class Ranked(Struct):
+    items: list[Scored]
+
+
+class SuspectList(Struct):
+    suspects: list[Suspect]
+
+
+class VerdictList(Struct):
+    verdicts: list[Verdict]
+
+
+class Prediction(Struct):
+    scores: dict[str, float]
+
+
+async def ask(collection: Collection, question: Question[Answer]) -> Answer:
+    return await QUESTIONS.run(partial(collection.ask, question))
+
+
+@get("/browse")
+async def browse(
+    current: Named,
+    label: Label,
+    order: Order = "refined",
+    offset: Offset = 0,
+    limit: Limit = 60,
+    hide_labelled: Hide = False,
+) -> Listing:
+    """A page of items with their verdicts, and their places in the input and in the refined ranking."""
+    return await ask(current, questions.Browse(label, order, offset, limit, hide_labelled))
+
+
+@get("/explain")
+async def explain(current: Named, id: ItemId, label: Label) -> Explanation:
+    """Why an item has its score: what each source said, its neighbours, and its verdict."""
+    return await ask(current, questions.Explain(id, label))
+
+
+@get("/suspects")
+async def suspects(current: Named, label: Only = None, limit: Limit = 20) -> SuspectList:
+    """The inputs most likely to be wrong."""
+    return SuspectList(await ask(current, questions.Suspects(label, limit)))
+
+
+@get("/verdicts")
+async def verdicts(current: Named, label: Only = None, by: Only = None) -> VerdictList:
+    """The verdicts that stand, with their authors and times."""
+    return VerdictList(await ask(current, questions.ListVerdicts(label, by)))
+
+
+@post("/rerank", status_code=200)
+async def rerank(current: Named, data: JSONBody[questions.Rerank]) -> Ranked:
+    """Refine a one-off ranking, or rank all items by examples. Nothing is stored."""
+    return Ranked(await ask(current, data))
+
+
+@post("/predict", status_code=200)
+async def predict(current: Named, data: JSONBody[questions.Predict]) -> Prediction:
+    """Each label's score for a vector that is not in the collection. Nothing is stored."""
+    return Prediction(await ask(current, data))
+
+
+ROUTES = [browse, explain, suspects, verdicts, rerank, predict]

@@ -1,0 +1,108 @@
+// The page of items on screen: fetching it, and keeping it in step with verdicts that are still on their way.
+
+import { get } from "./api.js";
+import { byId } from "./dom.js";
+import * as format from "./format.js";
+import { showCards } from "./grid.js";
+import { NOTICES, showNotice } from "./notice.js";
+import { lastStep, markOf, sent } from "./verdicts.js";
+import { PAGE_SIZE, go, view } from "./view.js";
+
+const STATES = { ready: "Ready", updating: "Updating…", stale: "New results", failed: "Failed" };
+const HINTS = {
+  refined: "By refined score. Arrows show how far each item moved from its place in the input. Click a picture to see why.",
+  input: "In the order that the sources gave. Arrows show how far refinement moved each item.",
+  suspect: "Inputs that the neighbours and the other sources contradict, the most doubtful first.",
+  informative: "The items whose verdict would teach the most. A few of these are worth many random ones.",
+};
+
+let listing = null;
+let ticket = 0; // of the latest request; an answer to an earlier one is dropped
+let edits = 0;
+let checkedAt = null; // the collection's marks when the grid was last compared with it
+let state = "ready";
+
+export const pageCount = () => Math.max(1, Math.ceil((listing?.total ?? 0) / PAGE_SIZE));
+
+export function setState(next) {
+  state = next;
+  Object.assign(byId("state"), { textContent: STATES[next] }).dataset.state = next;
+  byId("update").classList.toggle("primary", next === "stale");
+}
+
+function emptyNotice() {
+  if (listing.positive + listing.negative + listing.unlabelled === 0) return NOTICES.noItems(view.collection);
+  return view.order === "suspect" ? NOTICES.noSuspects() : NOTICES.allLabelled();
+}
+
+function draw() {
+  const { cards, total } = listing;
+  showCards(view.collection, cards, view.order === "input");
+  showNotice(cards.length ? null : emptyNotice());
+  for (const mark of ["positive", "negative", "unlabelled"]) byId(`${mark}-count`).textContent = format.count(listing[mark]);
+  byId("hint").textContent = cards.length ? HINTS[view.order] : "";
+  byId("undo").disabled = !lastStep(view.collection, view.label);
+  const first = (view.page - 1) * PAGE_SIZE;
+  byId("range").textContent = `${format.count(first + 1)}–${format.count(first + cards.length)} of ${format.count(total)}`;
+  Object.assign(byId("page"), { max: pageCount(), value: view.page });
+  byId("previous").disabled = view.page === 1;
+  byId("next").disabled = view.page >= pageCount();
+  byId("pager").hidden = pageCount() === 1;
+}
+
+/** Empty the grid, so that no click can land on what another label showed. */
+export function blank(notice = null) {
+  [listing, ticket] = [null, ticket + 1];
+  setState("ready");
+  showCards(view.collection, []);
+  showNotice(notice);
+  byId("hint").textContent = "";
+  byId("pager").hidden = byId("undo").disabled = true;
+}
+
+async function fetchListing({ collection, label, order, page, hide }) {
+  const query = { label, order, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE, hide_labelled: hide };
+  return get(collection, "browse", { ...query, after: await sent(collection) });
+}
+
+export async function update() {
+  const [own, editsBefore] = [++ticket, edits];
+  setState("updating");
+  const answer = await fetchListing(view).catch((error) => error);
+  if (own !== ticket) return;
+  if (edits !== editsBefore) return update(); // it lacks a verdict that is already on screen
+  if (answer instanceof Error) {
+    blank(NOTICES.failed(answer));
+    return setState("failed");
+  }
+  listing = answer;
+  if (view.page > pageCount()) return go({ page: pageCount() }, { replace: true });
+  draw();
+  setState("ready");
+}
+
+const gist = ({ cards }) => JSON.stringify(cards.map((card) => [card.id, markOf(card.verdict), card.score.toFixed(2)]));
+
+/** Tiles never move unasked, since a click could land on the wrong one: newer results only light up Update. */
+export async function keepUp(marks) {
+  if (state === "updating" || (state === "stale" && listing?.cards.length)) return;
+  if (!listing?.cards.length) return update();
+  if (marks === checkedAt) return;
+  const before = ticket;
+  const latest = await fetchListing(view).catch(() => null);
+  if (!latest || before !== ticket) return;
+  checkedAt = marks;
+  if (gist(latest) !== gist(listing)) setState("stale");
+}
+
+/** Show verdicts at once, before the service has them. `verdicts` maps an id to its verdict or to null. */
+export function pencilIn(verdicts) {
+  edits += 1;
+  if (!listing) return;
+  for (const card of listing.cards.filter(({ id }) => verdicts.has(id))) {
+    listing[markOf(card.verdict)] -= 1;
+    card.verdict = verdicts.get(card.id);
+    listing[markOf(card.verdict)] += 1;
+  }
+  draw();
+}

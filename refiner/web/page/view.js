@@ -1,0 +1,37 @@
+// What the reviewer is looking at. It lives in the address, so links, reloading and Back all work.
+
+export const PAGE_SIZE = 60;
+const ORDERS = ["refined", "input", "suspect", "informative"];
+const DEFAULTS = { collection: null, label: null, order: "refined", page: 1, hide: false };
+const listeners = [];
+
+function fromAddress() {
+  const query = new URLSearchParams(location.search);
+  return {
+    collection: query.get("collection") || null,
+    label: query.get("label") || null,
+    order: ORDERS.includes(query.get("order")) ? query.get("order") : DEFAULTS.order,
+    page: Math.max(1, Number.parseInt(query.get("page"), 10) || 1),
+    hide: query.get("hide") === "true",
+  };
+}
+
+export const view = fromAddress();
+
+function show(next) {
+  const before = { ...view };
+  Object.assign(view, next);
+  for (const listener of listeners) listener(before);
+}
+
+/** Any change but a turn of the page goes back to the first. `replace` keeps the step out of the history. */
+export function go(changes, { replace = false } = {}) {
+  const next = { ...view, page: 1, ...changes };
+  const query = new URLSearchParams(Object.entries(next).filter(([name, value]) => value !== DEFAULTS[name]));
+  history[replace ? "replaceState" : "pushState"](null, "", `?${query}`);
+  show(next);
+}
+
+export const onViewChange = (listener) => listeners.push(listener);
+
+addEventListener("popstate", () => show(fromAddress()));

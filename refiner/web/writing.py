@@ -1,0 +1,40 @@
+"""Routes that append to a collection's log."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from litestar import Request, post
+from msgspec import Struct
+
+from refiner import events, limits
+from refiner.client import Collection
+from refiner.web.inputs import ItemId, Named
+from refiner.web.lanes import WRITES
+
+
+class Accepted(Struct):
+    position: str
+
+
+async def _send(collection: Collection, event: Callable[[], events.Event]) -> Accepted:
+    """Under back-pressure the producer gets a 429 and does the waiting, so that its body is not held here."""
+    return Accepted(await WRITES.run(lambda: collection.send(event(), timeout=0)))
+
+
+@post("/events", status_code=200, request_max_body_size=limits.JSON_BYTES)
+async def send_event(collection: Named, request: Request[Any, Any, Any]) -> Accepted:
+    """Append one event, creating the collection if need be. Pass the position as `after` to read its effect."""
+    body = await request.body()
+    return await _send(collection, lambda: events.decode({b"json": body}))
+
+
+@post("/images", status_code=200, request_max_body_size=limits.IMAGE_BYTES)
+async def send_image(collection: Named, request: Request[Any, Any, Any], id: ItemId) -> Accepted:
+    """Add or replace an item from an image file, sent as the body. It is embedded by the time of `settled`."""
+    body = await request.body()
+    return await _send(collection, lambda: events.Image(id, body))
+
+
+ROUTES = [send_event, send_image]

@@ -1,0 +1,38 @@
+"""Letting a collection finish what it was sent, so that a command run right after a push sees that push."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from refiner.cli.common import progress
+from refiner.cli.inputs import counted, note
+from refiner.errors import BadEvent, Unavailable
+
+if TYPE_CHECKING:
+    from refiner.client import Client, Collection
+
+wait_option = click.option(
+    "--wait",
+    metavar="SECONDS",
+    type=click.FloatRange(0),
+    default=60,
+    help="How long to wait for the events sent so far to settle. After that, the published scores are used.",
+)
+
+
+def catch_up(client: Client, name: str, seconds: float) -> Collection:
+    collection = client.collection(name)
+    status = collection.status()
+    if status.backlog or status.settled != status.position:
+        patience = seconds if client.workers() and not status.halted else 0
+        try:
+            with progress("waiting for the service"), suppress(BadEvent):
+                collection.wait(collection.end(), settled=True, timeout=patience)
+        except Unavailable:
+            backlog = collection.status().backlog
+            behind = f"{counted(backlog, 'event')} behind" if backlog else "not settled yet"
+            note(f"using the last published scores, which are {behind}; see `refiner status {name}`")
+    return collection

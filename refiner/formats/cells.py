@@ -1,0 +1,134 @@
+"""Wide and long tables alike as blocks of numbers, each with a row per id and a column per label."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from refiner import limits
+from refiner.formats import names
+from refiner.formats.chunk import Chunk
+from refiner.formats.file import InputFile
+from refiner.formats.layout import Layout, is_data, layout_of
+from refiner.formats.numbers import Numbers
+from refiner.formats.repeats import Repeats, hashes
+from refiner.formats.tables import read_table
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Block:
+    """`rows` gives each value's row in `chunk`, so that a message can name its line."""
+
+    by: str
+    ids: list[str]
+    labels: list[str]
+    values: NDArray[np.float64]
+    chunk: Chunk
+    rows: Rows
+
+
+class Cells:
+    """A table's blocks. A row that names a label but has no score counts as 1."""
+
+    def __init__(self, file: InputFile, prefer_rank: bool = False) -> None:
+        self.file = file
+        self._chunks = read_table(file)
+        self._first = next(self._chunks)
+        self.layout = layout_of(self._first)
+        self.ranked = prefer_rank and self.layout.rank is not None
+        self._value = self.layout.rank if self.ranked else self.layout.score
+        self._numbers = Numbers(file.hints.decimal)
+        self.repeats = Repeats(file)
+
+    def name_of(self, column: int | None) -> str:
+        return "" if column is None else names.plain(self._first.names[column])
+
+    def __iter__(self) -> Iterator[Block]:
+        for chunk in chain([self._first], self._chunks):
+            if len(chunk):
+                yield from self._wide(chunk) if self.layout.wide else self._long(chunk)
+
+    def _wide(self, chunk: Chunk) -> Iterator[Block]:
+        # A JSON record may bring a label that the first chunk lacked.
+        added = range(len(self._first.names), len(chunk.names))
+        columns = self.layout.wide + [
+            at for at in added if is_data(chunk, at) and not chunk.names[at].startswith(names.REACHED)
+        ]
+        labels, values = [chunk.names[at] for at in columns], chunk.numbers(columns, self._numbers)
+        ids = chunk.text(self.layout.id, limits.ID_LENGTH).to_pylist()
+        authors, author_codes = self._authors(chunk)
+        self.repeats.add(hashes(ids) + 3 * hashes(authors)[author_codes], chunk.where)
+        for rows in _groups(author_codes):
+            some = ids if len(rows) == len(ids) else [ids[row] for row in rows]
+            places = np.broadcast_to(rows[:, None], (len(rows), len(labels)))
+            yield Block(authors[author_codes[rows[0]]], some, labels, values[rows], chunk, places)
+
+    def _long(self, chunk: Chunk) -> Iterator[Block]:
+        """Labels that list the same ids share a block, so a full table in long form costs what a wide one does."""
+        if not len(chunk := _one_label_a_row(chunk, self.layout)):
+            return
+        values = np.ones(len(chunk)) if self._value is None else chunk.numbers([self._value], self._numbers)[:, 0]
+        ids, id_codes = _coded(chunk.text(self.layout.id, limits.ID_LENGTH))
+        authors, author_codes = self._authors(chunk)
+        labels, label_codes = self._labels(chunk)
+        keys = hashes(ids)[id_codes] + 3 * hashes(authors)[author_codes] + 5 * hashes(labels)[label_codes]
+        self.repeats.add(keys, chunk.where)
+        alike: dict[tuple[int, bytes], list[Rows]] = defaultdict(list)
+        for rows in _groups(author_codes * len(labels) + label_codes):
+            alike[author_codes[rows[0]], id_codes[rows].tobytes()].append(rows)
+        for (author, _), groups in alike.items():
+            rows = np.stack(groups, axis=1)
+            some = list(map(ids.__getitem__, id_codes[rows[:, 0]].tolist()))
+            yield Block(authors[author], some, [labels[at] for at in label_codes[rows[0]]], values[rows], chunk, rows)
+
+    def _authors(self, chunk: Chunk) -> tuple[list[str], Rows]:
+        if self.layout.by is None:
+            return [""], np.zeros(len(chunk), np.intp)
+        return _coded(chunk.optional_text(self.layout.by))
+
+    def _labels(self, chunk: Chunk) -> tuple[list[str], Rows]:
+        if self.layout.label is None:
+            return [self.file.label], np.zeros(len(chunk), np.intp)
+        return _coded(chunk.text(self.layout.label, limits.NAME_LENGTH))
+
+
+def _one_label_a_row(chunk: Chunk, layout: Layout) -> Chunk:
+    """Spreads a column of label sets over rows, with its list of scores if there is one."""
+    if layout.label is None:
+        return chunk
+    if chunk.content(layout.label) != "list" and names.plain(chunk.names[layout.label]) not in names.SETS:
+        return chunk
+    labels = chunk.lists(layout.label)
+    spread = chunk.take(pc.list_parent_indices(labels).to_numpy()).with_column(layout.label, labels.flatten())
+    if layout.score is None or chunk.content(layout.score) != "list":
+        return spread
+    scores = chunk.columns[layout.score]
+    if (differs := _lengths(scores) != _lengths(labels)).any():
+        raise chunk.error(differs.argmax(), "the lists of labels and of scores differ in length")
+    return spread.with_column(layout.score, scores.flatten())
+
+
+def _lengths(lists: Any) -> NDArray[np.integer[Any]]:
+    return np.asarray(pc.list_value_length(lists).fill_null(0))
+
+
+def _coded(cells: pa.Array) -> tuple[list[str], Rows]:
+    """The distinct texts, and each row's place among them."""
+    coded = cells.dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.intp)
+
+
+def _groups(codes: Rows) -> list[Rows]:
+    """The rows of each code, in the file's order."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)

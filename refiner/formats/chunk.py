@@ -1,0 +1,121 @@
+"""Some rows of a table, whatever its format, able to name the line that any of them came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from refiner.errors import BadFile
+from refiner.formats.file import InputFile
+from refiner.formats.numbers import SILENT, BadNumber, Numbers, is_fraction, is_number
+
+Content = Literal["empty", "text", "whole", "fraction", "list", "other"]
+
+ROWS = 65_536  # in a chunk of a narrow table
+_SAMPLE = 100
+_MEMBER = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=[;,|]|$)|([^;,|]+)')
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """`columns` are Arrow arrays. `where` names a row's place in the file; `tidy` undoes padding and escapes."""
+
+    file: InputFile
+    names: list[str]
+    columns: list[Any]
+    where: Callable[[int], str]
+    tidy: Callable[[Any], Any] = lambda cells: cells
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def error(self, row: int, cause: str) -> BadFile:
+        return self.file.error(cause, self.where(int(row)))
+
+    def take(self, rows: NDArray[np.intp]) -> Chunk:
+        where = self.where
+        columns = [cells.take(rows) for cells in self.columns]
+        return replace(self, columns=columns, where=lambda row: where(int(rows[row])))
+
+    def with_column(self, column: int, cells: Any) -> Chunk:
+        return replace(self, columns=[cells if at == column else old for at, old in enumerate(self.columns)])
+
+    def content(self, column: int) -> Content:
+        """What a column holds, judged by its first filled cells. One number among words makes it numeric."""
+        cells = self.columns[column]
+        if _is_list(cells):
+            return "list"
+        if not _is_scalar(cells):
+            return "other"
+        text = pc.cast(cells.drop_null()[: 50 * _SAMPLE], pa.string())
+        sample = [cell.strip() for cell in text.filter(pc.not_equal(text, ""))[:_SAMPLE].to_pylist()]
+        if not (filled := [cell for cell in sample if cell.casefold() not in SILENT]):
+            return "empty"
+        if not (numbers := [cell for cell in filled if is_number(cell)]):
+            return "text"
+        return "fraction" if 2 * len(numbers) > len(filled) and any(map(is_fraction, numbers)) else "whole"
+
+    def text(self, column: int, longest: int) -> Any:
+        """A column that names something in every row."""
+        cells = self.optional_text(column)
+        lengths = pc.utf8_length(cells).to_numpy()
+        if not lengths.all():
+            raise self.error(lengths.argmin(), f"{self._title(column)} is empty; fill it in, or delete the row")
+        if lengths.max(initial=0) > longest:
+            raise self.error(lengths.argmax(), f"{self._title(column)} is over the limit of {longest} characters")
+        return cells
+
+    def optional_text(self, column: int) -> Any:
+        if not _is_scalar(cells := self.columns[column]):
+            raise self.error(0, f"{self._title(column)} must hold text, not {cells.type}")
+        return self.tidy(pc.cast(cells, pa.string()).fill_null(""))
+
+    def numbers(self, columns: Sequence[int], reader: Numbers) -> NDArray[np.float64]:
+        """Those columns as a matrix, with NaN where a cell is silent."""
+        parts = [self.columns[column] for column in columns]
+        for column, cells in zip(columns, parts, strict=True):
+            if not _is_scalar(cells):
+                raise self.error(0, f"{self._title(column)} must hold numbers, not {cells.type}")
+        if len({cells.type for cells in parts}) > 1:
+            common = pa.string() if any(pa.types.is_string(cells.type) for cells in parts) else pa.float64()
+            parts = [pc.cast(cells, common, safe=False) for cells in parts]
+        try:
+            return reader.parse(pa.concat_arrays(parts)).reshape(len(columns), len(self)).T
+        except BadNumber as bad:
+            at, row = divmod(bad.index, len(self))
+            raise self.error(row, f"{parts[at][row].as_py()!r:.60} in {self._title(columns[at])} {bad}") from None
+
+    def lists(self, column: int) -> Any:
+        """A column of sets, as lists. In text, the members stand between `;`, `,` or `|`, and may be quoted."""
+        if _is_list(cells := self.columns[column]):
+            return cells
+        return pa.array(map(_members, self.optional_text(column).to_pylist()), pa.list_(pa.string()))
+
+    def _title(self, column: int) -> str:
+        return f"column {self.names[column]!r}" if self.names[column] else f"column {column + 1}"
+
+
+def _members(cell: str) -> list[str]:
+    members = (quoted.replace('""', '"') or bare.strip() for quoted, bare in _MEMBER.findall(cell))
+    return [member for member in members if member]
+
+
+def _is_list(cells: Any) -> bool:
+    return isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
+
+
+def _is_scalar(cells: Any) -> bool:
+    kinds = pa.StringArray | pa.IntegerArray | pa.FloatingPointArray | pa.BooleanArray | pa.Decimal128Array
+    return isinstance(cells, kinds | pa.NullArray)
+
+
+def numbered(unit: str, numbers: Sequence[int]) -> Callable[[int], str]:
+    """A `where` for rows whose line or record numbers are known."""
+    return lambda row: f"{unit} {numbers[row]}"

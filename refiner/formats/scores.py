@@ -1,0 +1,34 @@
+"""A file of scores as events."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from refiner.events import Scores
+from refiner.formats.cells import Cells
+from refiner.formats.file import InputFile
+from refiner.formats.tables import format_of
+
+
+def read_scores(file: InputFile, source: str, lower_is_better: bool = False) -> Iterator[Scores]:
+    """With a column of workers, each is a source of its own, named SOURCE/WORKER."""
+    cells = Cells(file)
+    _check_meaning(cells, source, lower_is_better)
+    for block in cells:
+        name = f"{source}/{block.by}" if block.by else source
+        yield Scores(name, block.ids, block.labels, np.ascontiguousarray(block.values, np.float32))
+    cells.repeats.report("id" if cells.layout.wide else "id and label")
+
+
+def _check_meaning(cells: Cells, source: str, lower_is_better: bool) -> None:
+    file, layout = cells.file, cells.layout
+    if not layout.wide and layout.score is None and (layout.label is None or layout.rank is not None):
+        raise file.error("it has no column of scores; a list in order goes under --ranking")
+    if format_of(file) == "json" and cells.name_of(layout.label) == "query":
+        file.note("its outer keys are taken as labels and its inner keys as ids")
+    if cells.name_of(layout.score) == "distance" and not lower_is_better:
+        file.note(f"it holds distances; unless that is set already, pass --lower-is-better {source}")
+    if layout.by is not None:
+        file.note(f"each {cells.name_of(layout.by)} is a source of its own, named {source}/NAME")

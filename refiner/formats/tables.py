@@ -1,0 +1,116 @@
+"""Any tabular file as chunks. The content tells the format; the extension only settles doubts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from refiner.formats import names, records, trec
+from refiner.formats.chunk import ROWS, Chunk, numbered
+from refiner.formats.file import InputFile
+
+Format = Literal["parquet", "npy", "zip", "json", "jsonl", "trec", "delimited", "list"]
+
+_MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "zip"}
+_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{"])')
+_CHUNK_CELLS = 1 << 20
+
+
+def format_of(file: InputFile) -> Format:
+    if binary := next((name for magic, name in _MAGIC.items() if file.magic.startswith(magic)), None):
+        return binary
+    if not (start := "".join(line[:200] for line in file.sample).strip()):
+        raise file.error("it is empty")
+    if "\0" in start:
+        raise file.not_text()
+    if file.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(start):
+        return "jsonl" if records.is_json_lines(file) else "json"
+    if file.suffix in (".csv", ".tsv"):
+        return "delimited"
+    if trec.looks_like_trec(file):
+        return "trec"
+    return "delimited" if _has_columns(file) else "list"
+
+
+def read_table(file: InputFile) -> Iterator[Chunk]:
+    """At least one chunk."""
+    chunk = None
+    for chunk in _chunks(file):
+        yield chunk
+    if chunk is None:
+        raise file.error("it has no rows")
+
+
+def read_list(file: InputFile) -> Iterator[Chunk]:
+    """An id on each line."""
+    with file.text() as text:
+        done = 0
+        while lines := text.readlines(32 * ROWS):
+            numbers = [number for number, line in enumerate(lines, done + 1) if not line.isspace()]
+            ids = [lines[number - done - 1].strip() for number in numbers]
+            done += len(lines)
+            if ids:
+                yield Chunk(file, ["id"], [pa.array(ids)], numbered("line", numbers))
+
+
+def _chunks(file: InputFile) -> Iterator[Chunk]:
+    match format_of(file):
+        case "parquet":
+            return _read_parquet(file)
+        case "json":
+            return records.read_json(file)
+        case "jsonl":
+            return records.read_json_lines(file)
+        case "trec":
+            return trec.read_trec(file)
+        case "list":
+            return read_list(file)
+        case "delimited":
+            from refiner.formats.delimited import read_delimited  # CleverCSV is slow to import
+
+            return read_delimited(file)
+    raise file.error("it is a workbook, an archive or a NumPy array, not a table with ids; save it as CSV or Parquet")
+
+
+def _has_columns(file: InputFile) -> bool:
+    """An id may hold a comma, so a list becomes a table only by tabs, by a header, or by a number in each row."""
+    lines = [line.strip()[:1000] for line in file.sample if line.strip()]
+    rows = [re.split(r"[,;\t|]", line) for line in lines]
+    has_header = any(len(cells) > 1 and names.candidates("id", cells, file.hints.columns) for cells in rows)
+    ends_in_numbers = len(lines) > 1 and all(re.search(r"[,;|] ?-?[0-9.e-]+$", line) for line in lines[1:])
+    return bool(file.hints.delimiter) or has_header or ends_in_numbers or "\t" in lines[-1]
+
+
+def _read_parquet(file: InputFile) -> Iterator[Chunk]:
+    import pyarrow.parquet
+
+    with file.seekable() as stream:
+        try:
+            parquet = pyarrow.parquet.ParquetFile(stream)
+            total, done = parquet.metadata.num_rows, 0
+            for batch in parquet.iter_batches(_batch_rows(parquet.metadata), use_threads=False):
+                where = numbered("row", range(done + 1, total + 1))
+                done += len(batch)
+                file.progress = (done / total).__float__
+                yield Chunk(file, batch.schema.names, [_plain(cells) for cells in batch.columns], where)
+        except pa.ArrowException as error:
+            raise file.error(f"it is not a whole Parquet file: {error}") from None
+
+
+def _batch_rows(metadata: Any) -> int:
+    if not metadata.num_rows:
+        return ROWS
+    group = metadata.row_group(0)
+    cells = sum(group.column(at).num_values for at in range(group.num_columns))
+    return int(min(ROWS, max(1, _CHUNK_CELLS * group.num_rows // max(cells, 1))))
+
+
+def _plain(cells: Any) -> Any:
+    """Parquet has several kinds of text, and the readers know one."""
+    if isinstance(cells, pa.DictionaryArray):
+        cells = cells.dictionary_decode()
+    return pc.cast(cells, pa.string()) if isinstance(cells, pa.LargeStringArray | pa.StringViewArray) else cells

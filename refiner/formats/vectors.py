@@ -1,0 +1,165 @@
+"""A file of vectors as events: .npy, .npz, or a table with a column per dimension or one column of lists."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from refiner import limits
+from refiner.events import Items
+from refiner.formats import names
+from refiner.formats.chunk import ROWS, Chunk, numbered
+from refiner.formats.file import InputFile
+from refiner.formats.layout import id_column, is_data, note_unused, other_columns
+from refiner.formats.numbers import Numbers
+from refiner.formats.repeats import Repeats, hashes
+from refiner.formats.tables import format_of, read_table
+
+_EVENT_CELLS = 1 << 21
+
+
+def read_vectors(file: InputFile, view: str, ids: list[str] | None) -> Iterator[Items]:
+    """`ids` names the rows of a file that does not name them itself."""
+    match format_of(file):
+        case "npy":
+            return _from_array(file, view, _load(file, lambda: _npy(file)), ids)
+        case "zip":
+            return _from_array(file, view, *_load(file, lambda: _npz(file, view, ids)))
+    return _from_table(file, view, ids)
+
+
+def _load(file: InputFile, load: Callable[[], Any]) -> Any:
+    try:
+        return load()
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        if "pickle" in str(error) or "Python objects" in str(error):
+            cause = (
+                "it holds pickled objects, which are not safe to load; save ids with .astype(str), vectors as floats"
+            )
+            raise file.error(cause) from None
+        raise file.error(f"it is not a whole NumPy file: {error}") from None
+
+
+def _npy(file: InputFile) -> Any:
+    with file.binary() as stream:
+        return np.load(file.path, mmap_mode="r") if stream.seekable() else np.load(io.BytesIO(stream.read()))
+
+
+def _npz(file: InputFile, view: str, ids: list[str] | None) -> tuple[Any, list[str] | None]:
+    with file.seekable() as stream, np.load(stream) as archive:
+        arrays = {key: array for key in archive if isinstance(array := archive[key], np.ndarray)}
+    matrices = [key for key, array in arrays.items() if array.ndim == 2 and array.dtype.kind in "fiub"]
+    if view not in matrices and len(matrices) != 1:
+        found = f"name the view after one of its matrices: {', '.join(matrices)}" if matrices else "it holds no matrix"
+        raise file.error(found)
+    lists = [key for key, array in arrays.items() if array.ndim == 1 and array.dtype.kind in "USiu"]
+    singular = [key.removesuffix("s") for key in lists]
+    found_ids = names.candidates("id", lists, file.hints.columns) or names.candidates("id", singular, {})
+    if found_ids:
+        ids = [id.decode() if isinstance(id, bytes) else str(id) for id in arrays[lists[found_ids[0]]].tolist()]
+        repeats = Repeats(file)
+        repeats.add(hashes(ids), numbered("row", range(1, len(ids) + 1)))
+        repeats.report("id")
+    return arrays[view if view in matrices else matrices[0]], ids
+
+
+def _from_array(file: InputFile, view: str, array: Any, ids: list[str] | None) -> Iterator[Items]:
+    if array.ndim != 2 or array.dtype.kind not in "fiub" or not array.size:
+        raise file.error(f"it holds {array.dtype} of shape {array.shape}, not a row of numbers for each item")
+    ids = _ids_for(file, len(array), ids)
+    step = min(ROWS, max(1, _EVENT_CELLS // array.shape[1]))
+    for start in range(0, len(array), step):
+        file.progress = (start / len(array)).__float__
+        where = numbered("row", range(start + 1, len(array) + 1))
+        yield _items(file, view, ids[start : start + step], array[start : start + step], where)
+
+
+def _ids_for(file: InputFile, rows: int, ids: list[str] | None) -> list[str]:
+    if ids is None:
+        raise file.error("its rows have no ids; list them, one on each line, in a file given with --ids")
+    if len(ids) == rows + 1 and names.candidates("id", ids[:1], {}):
+        return ids[1:]  # the list has a header
+    if len(ids) != rows:
+        raise file.error(f"it has {rows:,} rows, but there are {len(ids):,} ids")
+    return ids
+
+
+def _from_table(file: InputFile, view: str, ids: list[str] | None) -> Iterator[Items]:
+    chunks = read_table(file)
+    first = next(chunks)
+    id = _own_ids(first, ids)
+    if id is None:
+        # The count must be right before any row is given an id.
+        rest = list(chunks)
+        ids, chunks = _ids_for(file, len(first) + sum(map(len, rest)), ids), iter(rest)
+    columns = _vector_columns(first, -1 if id is None else id, view)
+    numbers, repeats, done = Numbers(file.hints.decimal), Repeats(file), 0
+    for chunk in chain([first], chunks):
+        some = (ids or [])[done : done + len(chunk)] if id is None else chunk.text(id, limits.ID_LENGTH).to_pylist()
+        done += len(chunk)
+        repeats.add(hashes(some), chunk.where)
+        is_list = first.content(columns[0]) == "list"
+        rows = _listed(chunk, columns[0], numbers) if is_list else chunk.numbers(columns, numbers)
+        if rows.size:
+            yield _items(file, view, some, np.where(np.isnan(rows).all(axis=1, keepdims=True), 0, rows), chunk.where)
+    if id is not None:
+        repeats.report("id")
+
+
+def _own_ids(chunk: Chunk, ids: list[str] | None) -> int | None:
+    """The table's id column, or None if it is all numbers and so relies on `ids`."""
+    if names.candidates("id", chunk.names, chunk.file.hints.columns) or chunk.content(0) == "text":
+        return id_column(chunk)
+    if ids is None:
+        return None if chunk.content(0) in ("fraction", "list") else id_column(chunk)
+    repeats_ids = chunk.content(0) == "whole" and chunk.optional_text(0).to_pylist() == ids[: len(chunk)]
+    return 0 if repeats_ids else None
+
+
+def _vector_columns(chunk: Chunk, id: int, view: str) -> list[int]:
+    free = other_columns(chunk, id)
+    columns = [at for at in free if chunk.content(at) == "list" and chunk.names[at] not in names.SETS]
+    if len(columns) > 1:
+        choices = ", ".join(chunk.names[at] for at in columns)
+        if not (columns := [at for at in columns if chunk.names[at] == view]):
+            raise chunk.file.error(f"name the view after one of its columns of vectors: {choices}")
+    if not columns:
+        # A class beside the features would leak into the graph.
+        classes = [at for at in names.candidates("label", chunk.names, {}) if chunk.content(at) == "whole"]
+        columns = [at for at in free if is_data(chunk, at) and chunk.content(at) != "empty" and at not in classes]
+    if not columns:
+        raise chunk.file.error("it has no columns of numbers")
+    note_unused(chunk, sorted(set(free) - set(columns)) if any(chunk.names) else [])
+    return columns
+
+
+def _listed(chunk: Chunk, column: int, numbers: Numbers) -> NDArray[np.float64]:
+    """A column of lists as a matrix. A row without a list is all NaN."""
+    lists = chunk.lists(column)
+    lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
+    present = np.flatnonzero(lengths)
+    width = int(lengths[present[0]]) if len(present) else 0
+    if len(odd := present[lengths[present] != width]):
+        raise chunk.error(odd[0], f"its vector has {lengths[odd[0]]} numbers, and earlier ones have {width}")
+    flat = Chunk(
+        chunk.file, [chunk.names[column]], [lists.flatten()], lambda at: chunk.where(int(present[at // width]))
+    )
+    rows = np.full((len(chunk), width), np.nan)
+    rows[present] = flat.numbers([0], numbers).reshape(len(present), width)
+    return rows
+
+
+def _items(file: InputFile, view: str, ids: list[str], rows: Any, where: Callable[[int], str]) -> Items:
+    with np.errstate(over="ignore"):
+        vectors = np.array(rows, np.float32, order="C")
+    if not (finite := np.isfinite(vectors).all(axis=1)).all():
+        row = int(finite.argmin())
+        raise file.error(f"the vector of {ids[row]!r} has a missing or infinite number", where(row))
+    return Items(ids, {view: vectors})

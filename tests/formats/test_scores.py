@@ -1,0 +1,181 @@
+"""A file of scores gives the same cells however it was saved, or a message with the line and the cause."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from refiner.errors import BadFile
+from refiner.events import checked
+from refiner.formats.scores import read_scores
+
+CLEAN = "id,cat,dog\n007,0.5,0.25\nNA,0.125,\n1e3,1,0.75\n"
+CELLS = {("007", "cat"): 0.5, ("007", "dog"): 0.25, ("NA", "cat"): 0.125, ("1e3", "cat"): 1, ("1e3", "dog"): 0.75}
+LONG = pd.DataFrame([(id, label, score) for (id, label), score in CELLS.items()], columns=["id", "label", "score"])
+WIDE = LONG.pivot(index="id", columns="label", values="score")
+
+
+def cells(file):
+    """What the source would hold after the file's events, in which NaN erases."""
+    held = {}
+    for event in map(checked, read_scores(file, "s")):
+        for id, row in zip(event.ids, event.scores, strict=True):
+            held |= {(id, label): float(score) for label, score in zip(event.labels, row, strict=True)}
+    return {cell: score for cell, score in held.items() if not np.isnan(score)}
+
+
+SAME = {
+    "clean.csv": CLEAN,
+    "zipped.csv.gz": CLEAN,
+    "no-extension": CLEAN,
+    "mark.csv": "\ufeff" + CLEAN,
+    "windows.csv": CLEAN.replace("\n", "\r\n"),
+    "mac.csv": CLEAN.replace("\n", "\r"),
+    "tabs.tsv": CLEAN.replace(",", "\t"),
+    "german.csv": CLEAN.replace(",", ";").replace(".", ","),
+    "german-quoted.csv": 'id,cat,dog\n007,"0,5","0,25"\nNA,"0,125",\n1e3,1,"0,75"\n',
+    "title.csv": "Scores of run 7, final\n\n" + CLEAN,
+    "padded-title.csv": "Scores,,\nFile,run7.csv,\n,,\n" + CLEAN,
+    "marked-title.csv": "\ufeffScores\r\n\r\n" + CLEAN,
+    "sep.csv": "sep=;\n" + CLEAN.replace(",", ";"),
+    "groups.csv": ",animals,animals\n" + CLEAN,
+    "blank.csv": CLEAN.replace("\nNA", "\n\n   \n,,\nNA") + ",,\n\n",
+    "spaced.csv": CLEAN.replace(",", ", ").replace("cat", '"cat"'),
+    "margin.csv": CLEAN.replace("\n", ",\n"),
+    "named.csv": CLEAN.replace("id", "Image_ID"),
+    "last.csv": "dog,cat,id\n0.25,0.5,007\n,0.125,NA\n0.75,1,1e3\n",
+    "words.csv": "id,cat,dog\n007,50%,2.5E-1\nNA,.125,n/a\n1e3,TRUE,+0.75\n",
+    "notes.csv": "id,cat,dog,comment\n007,0.5,0.25,blurred\nNA,0.125,,\n1e3,1,0.75,fine\n",
+    "index-is-id.csv": WIDE.rename_axis(None).to_csv(),
+    "index.csv": WIDE.reset_index().to_csv(),
+    "index-twice.csv": WIDE.reset_index().rename_axis("Unnamed: 0").reset_index().to_csv(),
+    "long.csv": LONG.to_csv(),
+    "long-named.csv": LONG.set_axis(["File Name", "Class", "Confidence"], axis=1).to_csv(index=False),
+    "long.jsonl": LONG.to_json(orient="records", lines=True),
+    "wide.jsonl.gz": WIDE.reset_index().to_json(orient="records", lines=True),
+    "array.json": LONG.to_json(orient="records", indent=2),
+    "nested.jsonl": '{"id":"007","scores":{"cat":0.5,"dog":0.25}}\n\n'
+    '{"id":"NA","scores":{"cat":0.125,"dog":NaN}}\n{"scores":{"dog":0.75,"cat":1},"id":1e3}\n',
+    "parallel.jsonl": "".join(
+        json.dumps({"id": id, "labels": list(rows.label), "scores": list(rows.score)}) + "\n"
+        for id, rows in LONG.groupby("id")
+    ),
+    "wide.parquet": WIDE.to_parquet(),
+    "long.parquet.gz": LONG.astype({"label": "category"}).iloc[[3, 0, 4, 1, 2]].to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_each_way_of_saving_gives_the_same_cells(saved, name):
+    assert cells(saved(name, SAME[name])) == CELLS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        ("id,cat,dog\n", "no rows"),
+        ("a.jpg,0.5,0.25\nb.jpg,0.1,0.2\n", "line 1: the table has no header"),
+        ('T\n\nid,cat,dog\n"a\nb",1,0\n\nc,0.5,about 1\n', "line 7: 'about 1' in column 'dog' is not a number"),
+        ("id,cat,dog\na,0.5,#DIV/0!\nb,0.1,0.2\n", "line 2: '#DIV/0!' in column 'dog' is not a number"),
+        ("id,cat,dog\na,0.5,0.1\nb,-inf,0.2\n", "line 3: '-inf' in column 'cat' is infinite"),
+        ("id,cat,dog\na,0.5,0.1\nb,1e39,0.2\n", "line 3: .* too large"),
+        ("id,cat,dog\na,0.5,0.1\nb,0.5\nc,1,1\n", "line 3: the table has 3 columns but this row has 2"),
+        ("id,cat,dog\na,0,5,0,1\nb,0,2,0,3\n", "line 2: the table has 3 columns but this row has 5"),
+        ('id,cat,dog\na,0.5,0.1\n"b,0.5,0.2\nc,1,1\n', "line 3: the table has 3 columns"),
+        ("id;cat;dog\na;1,234;12\nb;2,500;13\n", "line 2: '1,234' .* thousands separator"),
+        ("id;cat;dog\na;0,5;0,25\nb;1.234;0,1\n", "line 3: '1.234' .* decimal commas"),
+        ("id,cat,dog\na,0.5,0.1\n,0.5,0.2\n", "line 3: column 'id' is empty"),
+        (f"id,cat\n{'a' * 1025},0.5\n", "line 2: column 'id' is over the limit"),
+        ("id,cat,dog\na,0.5,0.1\nb,0.5,0.2\nTotal,1,0.3\n", "line 4: 'Total' looks like a row of totals"),
+        ("id,cat,cat\na,0.5,0.1\n", "2 columns are named 'cat'"),
+        ("id,cat,,dog\na,0.5,0.1,0.2\n", "column 3 has values but no name"),
+        ("cat,dog\n0.5,0.1\n", "--column id=NAME"),
+        ("id,score\na,0.5\n", "--label"),
+        ("id,label,prediction,score\na,cat,dog,0.5\n", "both 'label' and 'prediction' .* --column label=NAME"),
+        ("id,comment\na,blurred\n", "no column of scores"),
+        ("id,café\na,0.5\n".encode("cp1252"), "not UTF-8 text.*--encoding"),
+        (CLEAN.encode("utf-16"), "not UTF-8 text.*--encoding"),
+        (b"PK\x03\x04 a workbook", "save it as CSV"),
+        (b"PAR1 cut short", "not a whole Parquet file"),
+        (b"\x1f\x8b\x08\x00 cut short", "cannot be read"),
+        ('{"id":"a","cat":1}\n{"id":"b","cat":1,}\n', "line 2, column 19: not valid JSON"),
+        ('{"id":"a","cat":1}\n\n{"id":"b","cat":"high"}\n', "line 3: 'high' in column 'cat' is not a number"),
+        ('{"id":"a","cat":1}\n{"cat":0}\n', "line 2: column 'id' is empty"),
+    ],
+)
+def test_a_bad_or_ambiguous_file_is_refused_with_the_cause(saved, content, message):
+    with pytest.raises(BadFile, match=message):
+        cells(saved("scores.csv", content))
+
+
+def test_hints_settle_what_is_ambiguous(saved):
+    assert cells(saved("a.csv", "id;cat\na;1,250\n", decimal=",")) == {("a", "cat"): 1.25}
+    assert cells(saved("b.csv", "id cat\na 0.5\n", delimiter=" ")) == {("a", "cat"): 0.5}
+    assert cells(saved("c.csv", "id,score\na,0.5\n", label="cat")) == {("a", "cat"): 0.5}
+    assert cells(saved("d.csv", CLEAN.encode("utf-16"), encoding="utf-16")) == CELLS
+    assert cells(saved("e.csv", "id,café\né,0.5\n".encode("cp1252"), encoding="cp1252")) == {("é", "café"): 0.5}
+    columns = {"id": "sku", "label": "prediction"}
+    assert cells(saved("f.csv", "sku,label,prediction,p\n7,cat,dog,0.5\n", columns=columns)) == {("7", "dog"): 0.5}
+
+
+def test_a_comma_in_an_id_does_not_mislead_the_sniffer(saved):
+    rows = "".join(f"{'x,y' if row == 3 else row};0,5;0,25\n" for row in range(80))
+    read = cells(saved("scores.csv", "id;cat;dog\n" + rows))
+    assert (len(read), read["x,y", "dog"]) == (160, 0.25)
+
+
+def test_labels_may_be_named_like_the_columns_of_a_long_table(saved):
+    labels = ["image", "class", "score", "place", "worker", "cat"]
+    read = cells(saved("votes.csv", f"id,{','.join(labels)}\na,1,1,1,1,1,1\n"))
+    assert read == {("a", label): 1 for label in labels}
+
+
+def test_classes_may_be_numbers(saved):
+    assert cells(saved("a.csv", "id,label,score\na,3,0.5\n")) == {("a", "3"): 0.5}
+    assert cells(saved("b.csv", ",0,1\na,0.25,0.75\n")) == {("a", "0"): 0.25, ("a", "1"): 0.75}
+    assert cells(saved("c.csv", "id,label\n1,0.25\n2,0.5\n", label="dog")) == {("1", "dog"): 0.25, ("2", "dog"): 0.5}
+
+
+def test_each_worker_in_a_crowd_file_is_a_source(saved):
+    events = read_scores(saved("crowd.csv", "task,worker,label\na,w1,cat\na,w2,dog\nb,w1,cat\n"), "crowd")
+    said = {event.source: (event.labels, event.ids, event.scores.tolist()) for event in events}
+    assert said == {"crowd/w1": (["cat"], ["a", "b"], [[1], [1]]), "crowd/w2": (["dog"], ["a"], [[1]])}
+
+
+def test_what_is_left_out_or_repeated_is_reported(saved, notes):
+    read = cells(saved("s.csv", "Run 7\nid,cat,comment\na,0.5,x\nb,0.5,y\na,0.25,z\n"))
+    assert read == {("a", "cat"): 0.25, ("b", "cat"): 0.5}
+    assert notes == [
+        "s.csv, line 2: taken as the header; the 1 filled line above left out",
+        "s.csv: left out the column 'comment'",
+        "s.csv, line 5: repeats an earlier row's id; the last one stands",
+    ]
+
+
+def test_a_large_long_file_streams_without_erasing_earlier_cells(saved):
+    rows = "".join(f"image-{row:020},{label},0.5\n" for label in ("cat", "dog") for row in range(50_000))
+    file = saved("long.csv", "id,label,score\n" + rows)
+    assert len(list(read_scores(file, "s"))) > 2
+    assert len(cells(file)) == 100_000
+
+
+def test_a_fault_deep_in_a_large_file_is_named_by_line(saved):
+    rows = "".join(f"image-{row:040},0.5\n" for row in range(60_000)).encode()
+    with pytest.raises(BadFile, match="line 60002: 'x' in column 'cat'"):
+        cells(saved("a.csv", b"id,cat\n" + rows + b"last,x\n"))
+    with pytest.raises(BadFile, match="not UTF-8"):
+        cells(saved("b.csv", b"id,cat\n" + rows + b"caf\xe9,1\n"))
+
+
+def test_a_label_may_first_appear_late_in_json_lines(saved):
+    early = "".join(f'{{"id":"{row:0100}","cat":1}}\n' for row in range(20_000))
+    assert cells(saved("late.jsonl", early + '{"dog":0.5,"id":"last"}\n'))["last", "dog"] == 0.5
+
+
+def test_a_kaggle_submission_reads_as_in_pandas(samples, opened):
+    path = samples / "kaggle" / "submission.csv"
+    frame = pd.read_csv(io.StringIO(path.read_text()), index_col="image_id", float_precision="round_trip")
+    assert cells(opened(path)) == frame.astype("f4").stack().to_dict()

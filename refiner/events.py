@@ -65,7 +65,7 @@ class Ranking(_Event, tag="ranking"):
 
 
 class Verdicts(_Event, tag="verdicts"):
-    """Pin items at 1 or 0, or undo that. With `own_only`, `clear` leaves other authors' verdicts standing."""
+    """Pin items at 1 or 0, or undo that. With `own_only`, other authors' verdicts are left standing."""
 
     label: Name
     positive: list[Id] = []

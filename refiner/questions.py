@@ -50,7 +50,7 @@ class Explanation(Struct):
     label: str
     score: float
     reached: bool
-    input_score: float  # from the item's own evidence alone
+    input_score: float | None  # from the item's own sources alone; None where all are silent
     said: list[Said]
     neighbours: list[Neighbour]
     verdict: Verdict | None
@@ -73,10 +73,11 @@ class Card(Struct):
     id: str
     score: float
     reached: bool
-    input_score: float
+    input_score: float | None  # None where no source spoke of the item
     place: int
-    input_place: int
+    input_place: int | None
     verdict: Verdict | None
+    rival: Verdict | None  # a positive verdict on another label of the exclusive group
 
 
 class Listing(Struct):

@@ -1,5 +1,6 @@
-"""Array types, and growth with spare capacity."""
+"""Array types, growth with spare capacity, and sets of rows."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 _Array = TypeVar("_Array", bound=NDArray[Any])
+
+NO_ROWS: Ints = np.empty(0, np.int64)
 
 
 def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
@@ -20,3 +23,52 @@ def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
     if fill:
         larger[len(array) :] = fill
     return larger  # type: ignore[no-any-return]
+
+
+def union(*parts: Ints) -> Ints:
+    """The distinct rows, ascending. Sorting is many times faster here than np.unique's hashing."""
+    rows = np.sort(np.concatenate([NO_ROWS, *parts]))
+    return rows[run_starts(rows)]
+
+
+def run_starts(values: Ints) -> Bools:
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def grouped(keys: Ints, values: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct key, with the values beside it."""
+    order = np.argsort(keys)
+    keys, values = keys[order], values[order]
+    bounds = [*np.flatnonzero(run_starts(keys)).tolist(), len(keys)]
+    for start, stop in zip(bounds, bounds[1:], strict=False):  # noqa: RUF007
+        yield int(keys[start]), values[start:stop]
+
+
+def slices(rows: Ints, size: int) -> list[Ints]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def as_rows(rows: Iterable[int]) -> Ints:
+    return np.fromiter(rows, np.int64)
+
+
+class RowSet:
+    """Rows that wait for some work."""
+
+    def __init__(self) -> None:
+        self._parts: list[Ints] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def add(self, rows: Ints) -> None:
+        if len(rows):
+            self._parts.append(rows)
+        if len(self._parts) > 1000:  # bounded, even if nobody takes them
+            self._parts = [union(*self._parts)]
+
+    def take(self) -> Ints:
+        parts, self._parts = self._parts, []
+        return union(*parts) if parts else NO_ROWS

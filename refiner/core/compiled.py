@@ -1,0 +1,55 @@
+"""Compiled kernels, and the threads that run them side by side."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+THREADS = min(numba.config.NUMBA_DEFAULT_NUM_THREADS, 8)  # past this, memory bandwidth is the limit
+
+# Sums may be reordered, so that loops vectorise, but NaN and infinity keep their meaning.
+_ARITHMETIC = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Part = TypeVar("_Part")
+_Result = TypeVar("_Result")
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use and keep the result on disk."""
+    compiled: _Function = numba.njit(cache=True, nogil=True, **_ARITHMETIC)(function)
+    return compiled
+
+
+def inlined(function: _Function) -> _Function:
+    """A step of a kernel's inner loop, where a call would cost more than the work."""
+    compiled: _Function = numba.njit(inline="always", **_ARITHMETIC)(function)
+    return compiled
+
+
+def in_parallel(work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
+    if len(parts) < 2:
+        return [work(part) for part in parts]
+    return list(_pool(os.getpid()).map(work, parts))
+
+
+def one_blas_thread() -> Any:
+    """A context for parallel work: BLAS's own threads would spin on the cores that ours need."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(THREADS, thread_name_prefix="kernel")
+
+
+@cache
+def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so that it is found)
+
+    return ThreadpoolController()

@@ -1,0 +1,94 @@
+"""One model, applied to the whole collection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from refiner.core.arrays import Bools, Floats, Ints, RowSet, grown, slices, union
+from refiner.core.contents import Contents
+from refiner.core.model import Model
+from refiner.core.propagation import Field
+
+_SLICE_NUMBERS = 600_000  # a slice's scores and vectors fit the cache, and take a few milliseconds
+
+
+class Solution:
+    def __init__(self, contents: Contents, model: Model) -> None:
+        self.model, self.field = model, Field(model.walk)
+        self._contents = contents
+        self._own: Floats | None = None
+        self._touched, self._rewired = RowSet(), RowSet()
+        self._inputs: dict[str, Floats] = {}  # the last few labels browsed
+        self._inputs_stale = RowSet()
+
+    def note(self, touched: Ints, rewired: Ints) -> None:
+        """These rows' own data, and those rows' edges, have changed."""
+        self._touched.add(touched)
+        self._rewired.add(rewired)
+
+    def follow(self) -> Ints:
+        """Take in what was noted, and give the rows whose scores may have changed."""
+        return union(self._absorb(), self.field.follow())
+
+    def building(self, earlier: Solution | None) -> Iterator[None]:
+        """Solve from the start, in slices, taking in whatever is noted between them."""
+        for rows in self.slices(np.arange(len(self._contents.items.names))):
+            self.note(rows, rows)
+            self._absorb()
+            self.field.start_from(rows, self._first_guess(rows, earlier))
+            yield
+        self._absorb()
+        for _ in self.field.sweeping():
+            yield
+            self._absorb()
+        while not self.field.converged:
+            self.field.finish_slice()
+            if not self.field.converged:
+                yield
+                self._absorb()
+
+    def log_odds(self, rows: Ints) -> tuple[Floats, Bools]:
+        assert self._own is not None
+        return self.model.readout(self.field.seeds(rows), self._own.take(rows, axis=0), self.field.values(rows))
+
+    def inputs(self, label: str) -> Floats:
+        """Every row's log-odds from its own sources alone; NaN where they are silent."""
+        size, stale = len(self._contents.items.names), self._inputs_stale.take()
+        self._inputs = {name: grown(column, size) for name, column in list(self._inputs.items())[-4:]}
+        if label not in self._inputs:
+            self._inputs[label], stale = np.zeros(size, np.float32), np.arange(size)
+        for rows in self.slices(stale):
+            given = self.model.own_log_odds(self._contents.batch(rows, with_vectors=False))
+            for name, column in self._inputs.items():
+                column[rows] = given[:, self._contents.columns[name]]
+        return self._inputs[label][:size]
+
+    def slices(self, rows: Ints) -> list[Ints]:
+        dimensions = sum(view.vectors.dimension for view in self._contents.graph.views.values())
+        return slices(rows, max(_SLICE_NUMBERS // (4 * self.field.channels + dimensions // 2 + 1), 64))
+
+    def _first_guess(self, rows: Ints, earlier: Solution | None) -> Floats:
+        """An earlier field is a good start if its seeds were much the same."""
+        seeds = self.field.seeds(rows)
+        if earlier and earlier.field.channels == self.field.channels and rows[-1] < earlier.field.size:
+            return earlier.field.values(rows) + (1 - self.model.walk.alphas) * (seeds - earlier.field.seeds(rows))
+        return seeds
+
+    def _absorb(self) -> Ints:
+        graph, size = self._contents.graph, len(self._contents.items.names)
+        touched, rewired = self._touched.take(), self._rewired.take()
+        self.field.reserve(size)
+        self.field.set_edges(graph.edges, list(graph.views), rewired)
+        if self.model.uses_degrees:
+            touched = union(touched, rewired)
+        for rows in self.slices(touched):
+            seeds, own = self.model.local(self._contents.batch(rows))
+            alive = self._contents.items.alive[rows, None]
+            self.field.set_seeds(rows, seeds * alive)
+            self._own = grown(own[:0] if self._own is None else self._own, size)
+            self._own[rows] = own
+        if self._inputs:
+            self._inputs_stale.add(touched)
+        return touched

@@ -134,8 +134,9 @@ def rerank(
 
 
 def _print_explanation(explanation: Explanation) -> None:
-    score, own = explanation.score, explanation.input_score
-    click.echo(shown(f"{explanation.id} scores {score:.4f} for {explanation.label}; its own evidence gives {own:.4f}"))
+    own = explanation.input_score
+    alone = "no source speaks of it" if own is None else f"its own evidence gives {own:.4f}"
+    click.echo(shown(f"{explanation.id} scores {explanation.score:.4f} for {explanation.label}; {alone}."))
     if verdict := explanation.verdict:
         author = f" by {verdict.by}" if verdict.by else ""
         click.echo(shown(f"A {'positive' if verdict.positive else 'negative'} verdict{author} pins it."))

@@ -36,11 +36,19 @@ class Block:
     chunk: Chunk
     rows: Rows
 
+    def source(self, name: str) -> str:
+        """With a column of workers, each is a source of its own."""
+        return f"{name}/{self.by}" if self.by else name
+
 
 class Cells:
-    """A table's blocks. A row that names a label but has no score counts as 1."""
+    """A table's blocks. A row that names a label but has no score counts as 1.
 
-    def __init__(self, file: InputFile, prefer_rank: bool = False) -> None:
+    With `one_author`, a cell that two authors fill counts as repeated.
+    """
+
+    def __init__(self, file: InputFile, prefer_rank: bool = False, one_author: bool = False) -> None:
+        self._author_weight = 0 if one_author else 3
         self.file = file
         self._chunks = read_table(file)
         self._first = next(self._chunks)
@@ -52,6 +60,15 @@ class Cells:
 
     def name_of(self, column: int | None) -> str:
         return "" if column is None else names.plain(self._first.names[column])
+
+    def require_stated_values(self) -> None:
+        """Counting each row as 1 would be wrong if a column that was not understood says otherwise."""
+        if not self.layout.wide and self._value is None and self.layout.unused:
+            name = self._first.names[self.layout.unused[0]]
+            raise self.file.error(
+                f"it has no column of scores or verdicts; if {name!r} is one, pass --column score=NAME, "
+                "and if each row simply asserts its label, delete that column"
+            )
 
     def __iter__(self) -> Iterator[Block]:
         for chunk in chain([self._first], self._chunks):
@@ -67,7 +84,7 @@ class Cells:
         labels, values = [chunk.names[at] for at in columns], chunk.numbers(columns, self._numbers)
         ids = chunk.text(self.layout.id, limits.ID_LENGTH).to_pylist()
         authors, author_codes = self._authors(chunk)
-        self.repeats.add(hashes(ids) + 3 * hashes(authors)[author_codes], chunk.where)
+        self.repeats.add(hashes(ids) + self._author_weight * hashes(authors)[author_codes], chunk.where)
         for rows in _groups(author_codes):
             some = ids if len(rows) == len(ids) else [ids[row] for row in rows]
             places = np.broadcast_to(rows[:, None], (len(rows), len(labels)))
@@ -81,7 +98,11 @@ class Cells:
         ids, id_codes = _coded(chunk.text(self.layout.id, limits.ID_LENGTH))
         authors, author_codes = self._authors(chunk)
         labels, label_codes = self._labels(chunk)
-        keys = hashes(ids)[id_codes] + 3 * hashes(authors)[author_codes] + 5 * hashes(labels)[label_codes]
+        keys = (
+            hashes(ids)[id_codes]
+            + self._author_weight * hashes(authors)[author_codes]
+            + 5 * hashes(labels)[label_codes]
+        )
         self.repeats.add(keys, chunk.where)
         alike: dict[tuple[int, bytes], list[Rows]] = defaultdict(list)
         for rows in _groups(author_codes * len(labels) + label_codes):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from refiner.errors import BadFile
 from refiner.formats.file import InputFile
-from refiner.formats.numbers import SILENT, BadNumber, Numbers, is_fraction, is_number
+from refiner.formats.numbers import SILENT, BadNumber, Numbers, is_fraction, is_number, is_yes_or_no
 
 Content = Literal["empty", "text", "whole", "fraction", "list", "other"]
 
@@ -59,7 +59,7 @@ class Chunk:
         if not (filled := [cell for cell in sample if cell.casefold() not in SILENT]):
             return "empty"
         if not (numbers := [cell for cell in filled if is_number(cell)]):
-            return "text"
+            return "whole" if 2 * sum(map(is_yes_or_no, filled)) > len(filled) else "text"
         return "fraction" if 2 * len(numbers) > len(filled) and any(map(is_fraction, numbers)) else "whole"
 
     def text(self, column: int, longest: int) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from refiner.formats.numbers import is_fraction, is_number
 _DELIMITERS = ",;\t|"
 _BLOCK_BYTES = 2 << 20
 _SNIFFED_CHARACTERS = 400  # of each line: the sniffer's time grows with the cells it is shown
+_IMAGE_FILE = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?)$", re.IGNORECASE)
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average"}
 
 
@@ -64,9 +66,9 @@ def _shape(file: InputFile) -> _Shape:
 
 
 def _sniff(file: InputFile) -> str:
-    lines = [line.strip("\r\n") for line in file.sample if line.strip()]
-    # Cutting lines short leaves them ragged, which the sniffer bears; a cut inside quotes it would not.
-    sample = "\n".join(line if '"' in line else line[:_SNIFFED_CHARACTERS] for line in lines)
+    # Only the delimiter is in question, and what stands in quotes would only mislead.
+    lines = re.sub(r"""("[^"]*")+|["'~]""", "x", "".join(file.sample)).splitlines()
+    sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in lines if line.strip())
     dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
     if dialect is None:
         raise file.error("its delimiter is ambiguous; name it with --delimiter")
@@ -75,7 +77,7 @@ def _sniff(file: InputFile) -> str:
 
 def _rows(file: InputFile, lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
     """Each row's first line, last line and cells. Slow, so used only on a sample and to find a line for a message."""
-    reader, first = csv.reader(lines, delimiter=delimiter), 1
+    reader, first = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), 1
     try:
         for cells in reader:
             yield first, reader.line_num, [cell.strip() for cell in cells]
@@ -102,8 +104,12 @@ def _names_id(file: InputFile, cells: list[str]) -> bool:
 def _is_header(file: InputFile, cells: list[str]) -> bool:
     if _names_id(file, cells):
         return True
-    counts_columns = len(cells) > 2 and cells[1:] == [str(at) for at in range(len(cells) - 1)]
-    return counts_columns or (len(cells) > 1 and not any(map(is_number, cells)))
+    if len(cells) < 2 or any(map(_IMAGE_FILE.search, cells)):
+        return False
+    # pandas numbers the columns that have no names. `a,0,1` could as well be a row of votes.
+    counting = [str(at) for at in range(len(cells))]
+    is_numbered = cells == counting or (cells[1:] == counting[:-1] and (len(cells) > 3 or not cells[0]))
+    return is_numbered or not any(map(is_number, cells))
 
 
 def _batches(file: InputFile, shape: _Shape) -> Iterator[Any]:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from refiner import limits
 from refiner.formats import names
+from refiner.formats.arrays import as_ids, is_id_list, read_npy
+from refiner.formats.chunk import Chunk, numbered
 from refiner.formats.file import InputFile
 from refiner.formats.layout import id_column, other_columns
 from refiner.formats.repeats import Repeats, hashes
@@ -18,8 +23,22 @@ from refiner.formats.tables import format_of, read_list, read_table
 
 def read_ids(file: InputFile) -> list[str]:
     """The lines of a text file, or a table's id column."""
-    is_list = format_of(file) in ("list", "trec") or (format_of(file) == "delimited" and not _is_table(file))
+    if (kind := format_of(file)) == "npy":
+        return ids_of_array(file, read_npy(file))
+    # Ids such as `tile,1` look like rows, so here only the extension makes text a table.
+    is_list = kind in ("list", "trec", "delimited") and file.suffix not in (".csv", ".tsv")
     chunks = read_list(file) if is_list else read_table(file)
+    return _ids_of(file, chunks)
+
+
+def ids_of_array(file: InputFile, array: NDArray[Any]) -> list[str]:
+    if not is_id_list(array):
+        raise file.error(f"it holds {array.dtype} of shape {array.shape}, not a list of ids")
+    column = pa.array(as_ids(file, array), pa.string())
+    return _ids_of(file, iter([Chunk(file, ["id"], [column], numbered("row", range(1, len(array) + 1)))]))
+
+
+def _ids_of(file: InputFile, chunks: Iterator[Chunk]) -> list[str]:
     first = next(chunks)
     column, repeats = id_column(first), Repeats(file)
     ids: list[str] = []
@@ -46,8 +65,3 @@ def read_tags(file: InputFile) -> dict[str, list[str]]:
         for item, listed in zip(chunk.text(id, limits.ID_LENGTH).to_pylist(), lists.to_pylist(), strict=True):
             tags[item] += [word for tag in listed or () if tag for word in tag.split()]
     return tags
-
-
-def _is_table(file: InputFile) -> bool:
-    """Ids such as `tile,1` look like rows, so a list of them is a table only by its extension."""
-    return file.suffix in (".csv", ".tsv")

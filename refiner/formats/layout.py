@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from refiner import limits
 from refiner.formats import names
@@ -22,9 +23,17 @@ class Layout:
     score: int | None = None
     rank: int | None = None
     by: int | None = None
+    unused: Sequence[int] = ()
 
 
 def id_column(chunk: Chunk) -> int:
+    if (column := find_id_column(chunk)) is None:
+        listed = ", ".join(map(repr, chunk.names[:10]))
+        raise chunk.file.error(f"no column is named like an id ({listed}); name it with --column id=NAME")
+    return column
+
+
+def find_id_column(chunk: Chunk) -> int | None:
     """The column named like an id, else the first that holds text, else pandas' index."""
     named = names.candidates("id", chunk.names, chunk.file.hints.columns)
     if named and (len(named) == 1 or names.is_plainly_id(chunk.names[named[0]])):
@@ -32,12 +41,9 @@ def id_column(chunk: Chunk) -> int:
     roles = {at for role in ("label", "by") for at in names.candidates(role, chunk.names, chunk.file.hints.columns)}
     free = [at for at in named or range(len(chunk.names)) if at not in roles]
     column = next((at for at in free if chunk.content(at) == "text"), None)
-    if column is None and names.is_unnamed(chunk.names[0]) and chunk.content(0) != "fraction":
-        column = 0
     if column is None:
-        listed = ", ".join(map(repr, chunk.names[:10]))
-        raise chunk.file.error(f"no column is named like an id ({listed}); name it with --column id=NAME")
-    if chunk.names[column]:
+        column = next((at for at in free if _is_index(chunk, at) and chunk.content(at) != "fraction"), None)
+    if column is not None and not names.is_unnamed(chunk.names[column]):
         chunk.file.note(f"column {chunk.names[column]!r} is taken as the id; --column id=NAME chooses another")
     return column
 
@@ -61,7 +67,7 @@ def is_data(chunk: Chunk, column: int) -> bool:
 
 def layout_of(chunk: Chunk) -> Layout:
     if len(chunk.names) > 1 and not any(chunk.names):
-        raise chunk.error(0, "the table has no header; add a first line that names its columns, such as id,cat,dog")
+        raise chunk.error(0, "the table has no header; add one, such as id,cat,dog, or pass --column id=NAME")
     id = id_column(chunk)
     free = other_columns(chunk, id)
     if nameless := [at for at in free if not chunk.names[at]]:
@@ -69,13 +75,19 @@ def layout_of(chunk: Chunk) -> Layout:
     numeric = [at for at in free if is_data(chunk, at)]
     layout = _long(chunk, id, free, numeric) or _wide(chunk, id, free, numeric)
     used = {layout.label, layout.score, layout.rank, layout.by, *layout.wide}
-    note_unused(chunk, [at for at in free if at not in used])
-    return layout
+    unused = [at for at in free if at not in used]
+    note_unused(chunk, unused)
+    return replace(layout, unused=unused)
+
+
+def _is_index(chunk: Chunk, column: int) -> bool:
+    name = chunk.names[column]
+    return names.is_unnamed(name) and (bool(name) or column == 0)
 
 
 def _is_margin(chunk: Chunk, column: int, name: str) -> bool:
     if names.is_unnamed(name):
-        return any(chunk.names) and (chunk.content(column) == "empty" or bool(name) or column == 0)
+        return any(chunk.names) and (_is_index(chunk, column) or chunk.content(column) == "empty")
     if name in ("index", "level_0") and column < 2 and chunk.content(column) == "whole":
         return len(chunk.columns[column].unique()) == len(chunk) > 2
     return name.startswith(names.REACHED)
@@ -97,13 +109,8 @@ def _long(chunk: Chunk, id: int, free: list[int], numeric: list[int]) -> Layout 
         return None
     if not (labels or scores or ranks) and numeric:
         return None
-    return Layout(
-        id,
-        [],
-        _only(chunk, "label", labels),
-        _only(chunk, "score", scores),
-        *(next(iter(columns), None) for columns in (ranks, authors)),
-    )
+    label, score = _only(chunk, "label", labels), _only(chunk, "score", scores)
+    return Layout(id, [], label, score, rank=next(iter(ranks), None), by=next(iter(authors), None))
 
 
 def _wide(chunk: Chunk, id: int, free: list[int], numeric: list[int]) -> Layout:

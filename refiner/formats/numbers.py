@@ -15,6 +15,7 @@ _YES = ("true", "yes", "y", "positive", "relevant")
 _NO = ("false", "no", "n", "negative", "irrelevant")
 _NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)? ?%?"
 _GROUPED = r"^[+-]?[1-9][0-9]{0,2},[0-9]{3} ?%?$"  # 1,234 is a thousand to some and about one to others
+_MINUS = "\N{MINUS SIGN}"
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -27,7 +28,11 @@ class BadNumber(Exception):
 
 
 def is_number(text: str) -> bool:
-    return text.casefold() in _YES + _NO or re.fullmatch(_NUMBER, text, re.IGNORECASE) is not None
+    return re.fullmatch(_NUMBER, text.replace(_MINUS, "-"), re.IGNORECASE) is not None
+
+
+def is_yes_or_no(text: str) -> bool:
+    return text.casefold() in _YES + _NO
 
 
 def is_fraction(text: str) -> bool:
@@ -67,7 +72,7 @@ class Numbers:
 
     def _as_typed(self, cells: Any) -> NDArray[np.float64]:
         text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null("")))
-        text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+        text = pc.replace_substring(text, _MINUS, "-")
         for words, value in (SILENT, None), (_YES, "1"), (_NO, "0"):
             text = pc.if_else(pc.is_in(text, pa.array(words)), value, text)
         readable = pc.match_substring_regex(text.fill_null("0"), f"^({_NUMBER}|[+-]?inf(inity)?)$")

@@ -18,14 +18,14 @@ from refiner.formats.tables import format_of
 def read_rankings(file: InputFile, source: str, lower_is_better: bool = False) -> Iterator[Ranking]:
     """In order of a rank column, else of score, else as listed. A TREC run is ordered as trec_eval orders it."""
     cells = Cells(file, prefer_rank=True)
-    ids: dict[str, list[str]] = defaultdict(list)
-    values: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
+    ids: dict[tuple[str, str], list[str]] = defaultdict(list)
+    values: dict[tuple[str, str], list[NDArray[np.float64]]] = defaultdict(list)
     for block in cells:
         if not cells.layout.wide and (silent := np.isnan(block.values)).any():
             raise block.chunk.error(block.rows[silent].min(), "it has no rank or score; fill it in, or delete the row")
         for label, column in zip(block.labels, block.values.T, strict=True):
-            ids[label] += block.ids
-            values[label].append(column)
+            ids[block.source(source), label] += block.ids
+            values[block.source(source), label].append(column)
     if not ids:
         file.note("it lists nothing")
         yield Ranking(source, file.label, [])
@@ -33,13 +33,13 @@ def read_rankings(file: InputFile, source: str, lower_is_better: bool = False) -
     cells.repeats.report("id and label", "its best place stands")
     ascending = cells.ranked or lower_is_better or cells.name_of(cells.layout.score) == "distance"
     kind = format_of(file)
-    for label, listed in ids.items():
+    for (name, label), listed in ids.items():
         if kind == "list" and names.is_plainly_id(listed[0]):
             file.note(f"{listed[0]!r} is taken as a header, not as an id")
-            yield Ranking(source, label, listed[1:])
+            yield Ranking(name, label, listed[1:])
         else:
-            keys = np.concatenate(values[label]) * (1 if ascending else -1)
-            yield Ranking(source, label, _ordered(file, label, listed, keys, ties_by_id=kind == "trec"))
+            keys = np.concatenate(values[name, label]) * (1 if ascending else -1)
+            yield Ranking(name, label, _ordered(file, label, listed, keys, ties_by_id=kind == "trec"))
 
 
 def read_one_ranking(file: InputFile) -> list[str]:

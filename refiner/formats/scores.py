@@ -13,12 +13,10 @@ from refiner.formats.tables import format_of
 
 
 def read_scores(file: InputFile, source: str, lower_is_better: bool = False) -> Iterator[Scores]:
-    """With a column of workers, each is a source of its own, named SOURCE/WORKER."""
     cells = Cells(file)
     _check_meaning(cells, source, lower_is_better)
     for block in cells:
-        name = f"{source}/{block.by}" if block.by else source
-        yield Scores(name, block.ids, block.labels, np.ascontiguousarray(block.values, np.float32))
+        yield Scores(block.source(source), block.ids, block.labels, np.ascontiguousarray(block.values, np.float32))
     cells.repeats.report("id" if cells.layout.wide else "id and label")
 
 
@@ -26,6 +24,7 @@ def _check_meaning(cells: Cells, source: str, lower_is_better: bool) -> None:
     file, layout = cells.file, cells.layout
     if not layout.wide and layout.score is None and (layout.label is None or layout.rank is not None):
         raise file.error("it has no column of scores; a list in order goes under --ranking")
+    cells.require_stated_values()
     if format_of(file) == "json" and cells.name_of(layout.label) == "query":
         file.note("its outer keys are taken as labels and its inner keys as ids")
     if cells.name_of(layout.score) == "distance" and not lower_is_better:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import zipfile
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
@@ -15,9 +13,11 @@ from numpy.typing import NDArray
 from refiner import limits
 from refiner.events import Items
 from refiner.formats import names
+from refiner.formats.arrays import is_id_list, is_matrix, read_npy, read_npz
 from refiner.formats.chunk import ROWS, Chunk, numbered
 from refiner.formats.file import InputFile
-from refiner.formats.layout import id_column, is_data, note_unused, other_columns
+from refiner.formats.ids import ids_of_array
+from refiner.formats.layout import find_id_column, is_data, note_unused, other_columns
 from refiner.formats.numbers import Numbers
 from refiner.formats.repeats import Repeats, hashes
 from refiner.formats.tables import format_of, read_table
@@ -29,49 +29,31 @@ def read_vectors(file: InputFile, view: str, ids: list[str] | None) -> Iterator[
     """`ids` names the rows of a file that does not name them itself."""
     match format_of(file):
         case "npy":
-            return _from_array(file, view, _load(file, lambda: _npy(file)), ids)
+            return _from_array(file, view, read_npy(file), ids)
         case "zip":
-            return _from_array(file, view, *_load(file, lambda: _npz(file, view, ids)))
+            arrays = read_npz(file)
+            return _from_array(file, view, _matrix_in(file, arrays, view), _ids_in(file, arrays) or ids)
     return _from_table(file, view, ids)
 
 
-def _load(file: InputFile, load: Callable[[], Any]) -> Any:
-    try:
-        return load()
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        if "pickle" in str(error) or "Python objects" in str(error):
-            cause = (
-                "it holds pickled objects, which are not safe to load; save ids with .astype(str), vectors as floats"
-            )
-            raise file.error(cause) from None
-        raise file.error(f"it is not a whole NumPy file: {error}") from None
+def _matrix_in(file: InputFile, arrays: dict[str, NDArray[Any]], view: str) -> NDArray[Any]:
+    matrices = [key for key, array in arrays.items() if is_matrix(array)]
+    if not matrices:
+        raise file.error("it is an archive with no matrix of numbers; give .npy, .npz, Parquet or CSV")
+    if view not in matrices and len(matrices) > 1:
+        raise file.error(f"name the view after one of its matrices: {', '.join(matrices)}")
+    return arrays[view if view in matrices else matrices[0]]
 
 
-def _npy(file: InputFile) -> Any:
-    with file.binary() as stream:
-        return np.load(file.path, mmap_mode="r") if stream.seekable() else np.load(io.BytesIO(stream.read()))
-
-
-def _npz(file: InputFile, view: str, ids: list[str] | None) -> tuple[Any, list[str] | None]:
-    with file.seekable() as stream, np.load(stream) as archive:
-        arrays = {key: array for key in archive if isinstance(array := archive[key], np.ndarray)}
-    matrices = [key for key, array in arrays.items() if array.ndim == 2 and array.dtype.kind in "fiub"]
-    if view not in matrices and len(matrices) != 1:
-        found = f"name the view after one of its matrices: {', '.join(matrices)}" if matrices else "it holds no matrix"
-        raise file.error(found)
-    lists = [key for key, array in arrays.items() if array.ndim == 1 and array.dtype.kind in "USiu"]
+def _ids_in(file: InputFile, arrays: dict[str, NDArray[Any]]) -> list[str] | None:
+    lists = [key for key, array in arrays.items() if is_id_list(array)]
     singular = [key.removesuffix("s") for key in lists]
-    found_ids = names.candidates("id", lists, file.hints.columns) or names.candidates("id", singular, {})
-    if found_ids:
-        ids = [id.decode() if isinstance(id, bytes) else str(id) for id in arrays[lists[found_ids[0]]].tolist()]
-        repeats = Repeats(file)
-        repeats.add(hashes(ids), numbered("row", range(1, len(ids) + 1)))
-        repeats.report("id")
-    return arrays[view if view in matrices else matrices[0]], ids
+    found = names.candidates("id", lists, file.hints.columns) or names.candidates("id", singular, {})
+    return ids_of_array(file, arrays[lists[found[0]]]) if found else None
 
 
-def _from_array(file: InputFile, view: str, array: Any, ids: list[str] | None) -> Iterator[Items]:
-    if array.ndim != 2 or array.dtype.kind not in "fiub" or not array.size:
+def _from_array(file: InputFile, view: str, array: NDArray[Any], ids: list[str] | None) -> Iterator[Items]:
+    if not is_matrix(array):
         raise file.error(f"it holds {array.dtype} of shape {array.shape}, not a row of numbers for each item")
     ids = _ids_for(file, len(array), ids)
     step = min(ROWS, max(1, _EVENT_CELLS // array.shape[1]))
@@ -115,12 +97,11 @@ def _from_table(file: InputFile, view: str, ids: list[str] | None) -> Iterator[I
 
 def _own_ids(chunk: Chunk, ids: list[str] | None) -> int | None:
     """The table's id column, or None if it is all numbers and so relies on `ids`."""
-    if names.candidates("id", chunk.names, chunk.file.hints.columns) or chunk.content(0) == "text":
-        return id_column(chunk)
-    if ids is None:
-        return None if chunk.content(0) in ("fraction", "list") else id_column(chunk)
-    repeats_ids = chunk.content(0) == "whole" and chunk.optional_text(0).to_pylist() == ids[: len(chunk)]
-    return 0 if repeats_ids else None
+    id = find_id_column(chunk)
+    if id is None or ids is None or not names.is_unnamed(chunk.names[id]) or chunk.content(id) == "text":
+        return id
+    # Whole numbers with no name may be the ids again, pandas' index, or the first dimension.
+    return id if chunk.optional_text(id).to_pylist() == ids[: len(chunk)] else None
 
 
 def _vector_columns(chunk: Chunk, id: int, view: str) -> list[int]:

@@ -6,7 +6,7 @@ import os
 import time
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -147,6 +147,11 @@ class Collection:
         if parts := self._earlier_parts.get(position):
             with explained(self.redis):
                 rejections.require_none(self.redis, self.keys, parts)
+
+    def end(self) -> str:
+        """The position of the last event that anyone has sent."""
+        with explained(self.redis):
+            return status.end(self.redis, self.keys)
 
     def top(self, label: str, limit: int = 100, offset: int = 0) -> list[Scored]:
         """The label's best items. Reading past its sorted set works, but takes a pass over the packed scores."""

@@ -51,3 +51,7 @@ class LeaseLost(RefinerError):
 
 class StateMissing(RefinerError):
     """The snapshots and the log that this worker can see do not add up to the whole collection."""
+
+
+class BadSnapshot(RefinerError):
+    """A snapshot that is damaged, incomplete or of another collection."""

@@ -13,3 +13,4 @@ VIEWS = 32
 CELLS = 250_000_000  # items × labels, all of which the owner holds in memory
 TOP = 100_000
 PAGE = 10_000  # entries in one answer
+EVENT_ID_WINDOW = 100_000  # a repeated `event_id` is skipped while it is among this many latest ones

@@ -14,6 +14,7 @@ from redis.exceptions import NoScriptError, OutOfMemoryError
 from refiner.errors import BadSetup, Overloaded, Unavailable
 
 Argument = bytes | str | int | float
+Command = tuple[Argument, ...]
 
 
 def connect(url: str, timeout: float = 60) -> Redis:
@@ -71,7 +72,25 @@ def call(client: Redis, *command: Argument) -> Any:
     return client.execute_command(*command)  # type: ignore[no-untyped-call]
 
 
-def together(client: Redis, *commands: tuple[Argument, ...]) -> list[Any]:
+class Line:
+    """A connection of its own, for a command whose reply comes later."""
+
+    def __init__(self, client: Redis) -> None:
+        self._connection: Any = client.connection_pool.get_connection()
+
+    def send(self, *command: Argument) -> None:
+        self._connection.send_command(*command)
+
+    def receive(self, seconds: float) -> Any:
+        """The next reply as Redis sent it, or None. Redis's own timeouts are only good to a tenth of a second."""
+        return self._connection.read_response() if self._connection.can_read(seconds) else None
+
+    def call(self, *command: Argument) -> Any:
+        self.send(*command)
+        return self._connection.read_response()
+
+
+def together(client: Redis, *commands: Command) -> list[Any]:
     """Run commands in one round trip."""
     pipeline = client.pipeline(transaction=False)
     for command in commands:

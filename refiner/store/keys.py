@@ -51,12 +51,14 @@ class Keys:
         self.metrics = prefix + "metrics"
         self.history = prefix + "history"
         self.skipped = prefix + "skipped"
-        self.declined = prefix + "declined"
         self.thumbnails = prefix + "thumbnails"
         self.staging = prefix + "staging"
 
     def ranking(self, label: str) -> str:
         return f"{self.prefix}ranking:{label}"
+
+    def declined(self, worker: str) -> str:
+        return f"{self.prefix}declined:{worker}"
 
     def packed(self, generation: str) -> str:
         """The prefix of one generation of the packed scores."""
@@ -68,5 +70,6 @@ class Keys:
     def ids(self, generation: str, page: int) -> str:
         return f"{self.packed(generation)}ids:{page}"
 
-    def scores(self, generation: str, block: int, page: int) -> str:
-        return f"{self.packed(generation)}scores:{block}:{page}"
+    def score_pages(self, generation: str, block: int) -> str:
+        """The prefix to which a page's number is added."""
+        return f"{self.packed(generation)}scores:{block}:"

@@ -12,7 +12,7 @@ from redis import Redis
 
 from refiner.questions import Summary
 from refiner.store import positions
-from refiner.store.connection import Argument, call
+from refiner.store.connection import Command, call
 from refiner.store.keys import Keys
 
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120, float("inf"))
@@ -55,7 +55,7 @@ class Tally:
         self._counts[f"{histogram}:{bisect_left(BUCKETS, seconds)}"] += 1
         self._sums[histogram] = self._sums.get(histogram, 0) + seconds
 
-    def take(self) -> list[tuple[Argument, ...]]:
+    def take(self) -> list[Command]:
         """The commands that add these measurements to those in Redis."""
         counts, sums, self._counts, self._sums = self._counts, self._sums, Counter(), {}
         return [
@@ -73,7 +73,7 @@ def read(client: Redis, collection: Keys) -> Metrics:
     )
 
 
-def record_reliability(collection: Keys, summary: Summary) -> tuple[Argument, ...]:
+def record_reliability(collection: Keys, summary: Summary) -> Command:
     reading = msgspec.json.encode({source.name: source.reliability for source in summary.sources})
     return ("XADD", collection.history, "MAXLEN", HISTORY, "*", "reliability", reading)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from redis import Redis
 
 from refiner.errors import BadEvent
-from refiner.store.connection import Argument, call
+from refiner.store.connection import Command, call
 from refiner.store.keys import Keys
 
 KEPT = 10_000
@@ -25,7 +25,7 @@ class Rejection(Struct):
     truncated: bool  # too large to keep whole, so it cannot be sent again from here
 
 
-def record(collection: Keys, position: str, reason: str, fields: Mapping[bytes, bytes]) -> tuple[Argument, ...]:
+def record(collection: Keys, position: str, reason: str, fields: Mapping[bytes, bytes]) -> Command:
     """The command that sets an event aside."""
     if len(fields) > _EVENT_FIELDS or sum(map(len, fields.values())) + sum(map(len, fields)) > EVENT_BYTES:
         fields = {b"json": fields.get(b"json", b"")[:4096], b"truncated": b"1"}
@@ -34,7 +34,7 @@ def record(collection: Keys, position: str, reason: str, fields: Mapping[bytes, 
     return ("XADD", collection.rejected, "MAXLEN", KEPT, position, *(part for pair in entry.items() for part in pair))
 
 
-def shrink(client: Redis, collection: Keys) -> list[tuple[Argument, ...]]:
+def shrink(client: Redis, collection: Keys) -> list[Command]:
     """The command that drops the older half, if the stream has outgrown its cap in bytes."""
     if (client.memory_usage(collection.rejected, samples=0) or 0) <= KEPT_BYTES:
         return []

@@ -140,7 +140,7 @@ def _read(
     for start in every[::step]:
         some = every[start : start + step]
         keys = [collection.ids(layout.generation, page) for page in some]
-        keys += [collection.scores(layout.generation, block, page) for page in some for block in blocks]
+        keys += [f"{collection.score_pages(layout.generation, block)}{page}" for page in some for block in blocks]
         pieces = _current(_PAGES(client, [collection.status, *keys], layout.generation), collection)
         yield _assemble(pieces[: len(some)], pieces[len(some) :], len(blocks))
 

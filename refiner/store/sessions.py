@@ -9,7 +9,7 @@ from __future__ import annotations
 from redis import Redis
 
 from refiner.store import keys
-from refiner.store.connection import Script, call, together
+from refiner.store.connection import Line, Script, call, together
 
 # KEYS: session, workers. ARGV: worker, milliseconds.
 _BEGIN = Script("""
@@ -29,9 +29,8 @@ class Session:
         self.worker = worker
         self._client = client
         self._milliseconds = int(seconds * 1000)
-        self._presence = client.connection_pool.get_connection()
-        self._presence.send_command("SUBSCRIBE", keys.session(worker))
-        self._presence.read_response()
+        self._presence = Line(client)
+        self._presence.call("SUBSCRIBE", keys.session(worker))
         _BEGIN(client, [keys.session(worker), keys.WORKERS], worker, self._milliseconds)
 
     def renew(self) -> bool:

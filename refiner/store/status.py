@@ -95,6 +95,13 @@ def read(client: Redis, collection: Keys) -> Status:
     return status
 
 
+def end(client: Redis, collection: Keys) -> str:
+    """The log is read first: what is trimmed from it meanwhile has been published."""
+    last = ("XREVRANGE", collection.events, "+", "-", "COUNT", 1)
+    newest, published = together(client, last, ("HGET", collection.status, "position"))
+    return str((newest[0][0] if newest else published or positions.START.encode()).decode())
+
+
 def wait(client: Redis, collection: Keys, position: str, mark: str, deadline: float) -> None:
     """Block until the mark has reached the position. Raises BadEvent if the event there was rejected."""
     wanted = positions.order(position)

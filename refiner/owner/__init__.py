@@ -1,0 +1,1 @@
+"""The parts of a collection's owner. `refiner/service.py` shows how an event passes through them."""

@@ -1,0 +1,25 @@
+"""Telling a long step from a hung one."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+_ITEMS_PER_ALLOWANCE = 100_000
+
+
+class Watchdog:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._deadlines: dict[int, float] = {}
+
+    def begin(self, items: int = 0) -> None:
+        """This thread starts a step on a collection of this size."""
+        self._deadlines[threading.get_ident()] = time.monotonic() + self._seconds * (1 + items / _ITEMS_PER_ALLOWANCE)
+
+    def rest(self) -> None:
+        self._deadlines.pop(threading.get_ident(), None)
+
+    @property
+    def hung(self) -> bool:
+        return any(deadline < time.monotonic() for deadline in list(self._deadlines.values()))

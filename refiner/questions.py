@@ -104,6 +104,7 @@ class SourceReport(Struct):
     reason: str
     cells: int = 0
     muted: bool = False
+    lower_is_better: bool = False
     labels: dict[str, float] = {}  # reliability per label, where the data allows
 
 

@@ -20,7 +20,9 @@ def check_room(contents: Contents, new_items: int, labels: list[str], source: st
     if width > limits.LABELS:
         raise BadEvent(f"the collection would have {width:,} labels; the limit is {limits.LABELS:,}")
     if (cells := (len(contents.items) + new_items) * width) > limits.CELLS:
-        raise BadEvent(f"the collection would have {cells:,} scores (items times labels); the limit is {limits.CELLS:,}")
+        raise BadEvent(
+            f"the collection would have {cells:,} scores (items times labels); the limit is {limits.CELLS:,}"
+        )
     crowded = source is not None and len(contents.evidence.sheets) >= limits.SOURCES
     if crowded and len(contents.evidence.sources() | {source}) > limits.SOURCES:
         raise BadEvent(f"the collection already has the most sources allowed, {limits.SOURCES:,}; retract some")

@@ -37,6 +37,7 @@ class Contents:
         self.evidence, self.verdicts = Evidence(self.drift), Rulings(self.drift)
         self.columns: dict[str, int] = {}
         self.serial = 0
+        self.without_vector: set[int] = set()
         self.touched = RowSet()  # rows whose own data changed
         self.upheaval = Upheaval.NONE
 
@@ -60,6 +61,15 @@ class Contents:
             case _:
                 raise BadEvent("an image must be embedded before it reaches the engine")
         self.serial += 1
+
+    def link(self) -> tuple[Ints, Ints]:
+        """Bring the graph up to date. Gives the rows whose own data changed, and those whose edges did."""
+        touched, rewired = self.touched.take(), self.graph.refresh(self.items.keys)
+        bare = self.items.alive[touched] & ~self.graph.has_vector(touched)
+        if self.without_vector:
+            self.without_vector.difference_update(touched.tolist())
+        self.without_vector.update(touched[bare].tolist())
+        return touched, rewired
 
     def groups(self) -> list[Ints]:
         """The columns of each exclusive group that has rivals in it."""
@@ -160,6 +170,7 @@ class Contents:
             self._upheave(Upheaval.ESTIMATES)
         for name in self.graph.views.keys() & event.views:
             self.graph.drop_view(name)
+            self.touched.add(self.items.living())
             self._upheave(Upheaval.ESTIMATES)
         kept = {name: view for name, view in self.options.views.items() if name not in event.views}
         self.options = msgspec.structs.replace(self.options, views=kept)

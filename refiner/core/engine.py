@@ -76,7 +76,7 @@ class Engine:
         """Make every applied event show in the scores, under the present estimates."""
         contents, self._mark = self.contents, self._mark if mark is None else mark
         with one_blas_thread():
-            touched, rewired = contents.touched.take(), contents.graph.refresh(self.items.keys)
+            touched, rewired = contents.link()
             if contents.upheaval:
                 self._start_over()
             else:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from refiner.core.adjacency import Adjacency
-from refiner.core.arrays import Floats, Ints, RowSet, union
+from refiner.core.arrays import Bools, Floats, Ints, union
 from refiner.core.vectors import Vectors
 from refiner.core.view import View
 
@@ -18,7 +18,6 @@ class Graph:
         self.views: dict[str, View] = {}  # in the order of the adjacency's columns
         self.edges = Adjacency()
         self._size = 0
-        self._changed = RowSet()
 
     def reserve(self, rows: int) -> None:
         self._size = rows
@@ -35,7 +34,6 @@ class Graph:
 
     def drop_view(self, name: str) -> Vectors:
         self.edges.drop_view(list(self.views).index(name))
-        self._changed.add(np.arange(self._size))
         return self.views.pop(name).vectors
 
     def forget(self, rows: Ints) -> None:
@@ -44,12 +42,18 @@ class Graph:
 
     def refresh(self, keys: Ints) -> Ints:
         """Link what is pending, and give the rows whose edges changed."""
-        affected = [self._changed.take()]
+        affected = []
         for number, view in enumerate(self.views.values()):
             if view.pending:
                 changed = view.refresh(keys, partial(self.edges.around, number, marked=view.lists.marked))
                 affected.append(self.edges.update(number, changed, view.lists, view.shares))
         return union(*affected)
+
+    def has_vector(self, rows: Ints) -> Bools:
+        found = np.zeros(len(rows), bool)
+        for view in self.views.values():
+            found |= view.vectors.peaks[rows] > 0
+        return found
 
     def vectors(self, rows: Ints) -> dict[str, Floats]:
         return {name: view.vectors.searched(rows) for name, view in self.views.items()}

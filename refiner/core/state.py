@@ -87,6 +87,7 @@ def restore(arrays: Arrays) -> tuple[Contents, QualityMeter]:
     for at, name in enumerate(header.views):
         _restore_view(contents, at, name, arrays)
     quality.errors.extend(header.errors)
+    contents.touched.add(contents.items.living())
     contents.upheaval = Upheaval.ESTIMATES
     return contents, quality
 

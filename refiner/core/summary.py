@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import msgspec
-import numpy as np
+from itertools import islice
 
+import msgspec
+
+from refiner.core.arrays import as_rows
 from refiner.core.contents import Contents
 from refiner.core.model import Model
 from refiner.questions import Quality, SourceReport, Summary, ViewReport
@@ -13,14 +15,10 @@ _EXAMPLES = 5
 
 
 def summarise(contents: Contents, model: Model, quality: Quality | None) -> Summary:
-    bare = contents.items.alive[: len(contents.items.names)].copy()
-    for view in contents.graph.views.values():
-        bare &= view.vectors.peaks[: len(bare)] == 0
-    without_vector = np.flatnonzero(bare)
     return Summary(
         items=len(contents.items),
-        without_vector=len(without_vector),
-        without_vector_examples=contents.items.named(without_vector[:_EXAMPLES]),
+        without_vector=len(contents.without_vector),
+        without_vector_examples=contents.items.named(as_rows(islice(contents.without_vector, _EXAMPLES))),
         labels=list(contents.columns),
         verdicts=len(contents.verdicts),
         method=contents.options.method,
@@ -53,9 +51,12 @@ def _sources(contents: Contents, model: Model) -> list[SourceReport]:
     judged = {report.name: report for report in model.sources}
     reports = []
     for name, count in cells.items():
-        if muted := contents.options.source(name).muted:
+        settings = contents.options.source(name)
+        if settings.muted:
             report = SourceReport(name, "muted", 0.0, "muted in the collection's settings")
         else:
             report = judged.get(name, SourceReport(name, "new", 0.5, "not judged yet"))
-        reports.append(msgspec.structs.replace(report, cells=count, muted=muted))
+        reports.append(
+            msgspec.structs.replace(report, cells=count, muted=settings.muted, lower_is_better=settings.lower_is_better)
+        )
     return reports

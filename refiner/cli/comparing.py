@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from refiner.cli.common import print_json, print_table
 from refiner.cli.inputs import counted, note
+from refiner.cli.unmatched import some
 from refiner.errors import BadFile, NotFound
 from refiner.evaluation import Evaluation, Judgements, Measures
 from refiner.paging import input_pages
@@ -94,26 +95,21 @@ def _matched(truth: Judgements, table: ScoreTable) -> Judgements:
     labels = set(table.labels)
     shared = {label: judged for label, judged in truth.items() if label in labels}
     if not shared:
-        raise BadFile(f"the truth's labels ({_some(truth)}) match none of the scores' ({_some(table.labels)})")
+        raise BadFile(f"the truth's labels ({some(truth)}) match none of the scores' ({some(table.labels)})")
     if missing := [label for label in truth if label not in labels]:
-        note(f"left out {counted(len(missing), 'label')} of the truth, with no scores: {_some(missing)}")
+        note(f"left out {counted(len(missing), 'label')} of the truth, with no scores: {some(missing)}")
     if extra := [label for label in table.labels if label not in truth]:
-        note(f"left out {counted(len(extra), 'label')} with no truth: {_some(extra)}")
+        note(f"left out {counted(len(extra), 'label')} with no truth: {some(extra)}")
     return shared
 
 
 def _note_coverage(evaluation: Evaluation, table: ScoreTable) -> None:
     judged, scored = {id for ids in evaluation.truth.values() for id in ids}, set(table.ids)
     if not judged & scored:
-        raise BadFile(f"the truth's ids ({_some(sorted(judged))}) match none of the items' ({_some(table.ids)})")
+        raise BadFile(f"the truth's ids ({some(sorted(judged))}) match none of the items' ({some(table.ids)})")
     if absent := sorted(judged - scored):
-        note(f"{len(absent):,} of the truth's {len(judged):,} ids match no item, so are never found: {_some(absent)}")
+        note(f"{len(absent):,} of the truth's {len(judged):,} ids match no item, so are never found: {some(absent)}")
     if (unjudged := len(scored - judged)) and not evaluation.judged_only:
         note(f"{unjudged:,} of {len(scored):,} items are not in the truth and count as wrong; see --judged-only")
     if known := sum(len(evaluation.known.get(label, ())) for label in evaluation.truth):
         note(f"left out {counted(known, 'verdict')}, since the refined scores were told those answers")
-
-
-def _some(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(map(repr, listed[:5])) + (", …" if len(listed) > 5 else "")

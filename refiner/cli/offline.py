@@ -10,9 +10,9 @@ import click
 from refiner.cli.common import progress
 from refiner.cli.feeding import blamed_on, feed, refused
 from refiner.cli.inputs import Inputs, Opener, note
-from refiner.cli.unmatched import note_unknown_names, note_unmatched
+from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.core.engine import Engine
-from refiner.events import Configure, Event, checked
+from refiner.events import Configure, Event, Items, checked
 
 
 def settled_engine(inputs: Inputs, settings: Configure, open_file: Opener) -> Engine:
@@ -20,15 +20,18 @@ def settled_engine(inputs: Inputs, settings: Configure, open_file: Opener) -> En
         raise click.UsageError("there is nothing to refine: give --scores, --ranking or --verdicts")
     _check_sources(inputs, settings)
     engine, now = Engine(), time.time_ns() // 1_000_000
+    matched = None
     for origin, event in feed(inputs, settings, open_file, _embedded):
         with blamed_on(origin):
             engine.apply(checked(event), at=now)
+        if isinstance(event, Items) and event.vectors:
+            matched = matched or event.ids[0]
     with progress("refining"):
         engine.settle()
     summary = engine.summary()
-    note_unknown_names(settings, summary)
+    note_unmatched_names(summary, settings)
     if inputs.has_items:
-        note_unmatched(summary)
+        note_unmatched_ids(summary, matched)
     else:
         note("with no --images or --vectors, each item is scored from its own evidence alone")
     return engine

@@ -15,7 +15,7 @@ from msgspec import UNSET
 from refiner.cli.common import progress, shown
 from refiner.cli.feeding import Fed, blamed_on, refused
 from refiner.cli.inputs import counted, note
-from refiner.cli.unmatched import note_unknown_names, note_unmatched
+from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.client import Client
 from refiner.errors import BadEvent, BadImage, Unavailable
 from refiner.events import Configure, Event, Image, Items, Ranking, Scores, Verdicts, checked
@@ -118,8 +118,8 @@ class Push:
         ours = [rejection for rejection in reversed(latest) if rejection.position in self._origins]
         self._outcome = {"published": True, "rejected": len(ours), "without_vector": status.without_vector}
         if status.summary:
-            note_unknown_names(settings, status.summary)
-            note_unmatched(status.summary)
+            note_unmatched_names(status.summary, settings)
+            note_unmatched_ids(status.summary)
         failures: dict[str, str] = {}
         for rejection in ours:
             if id := self._images.get(rejection.position):

@@ -1,27 +1,50 @@
-"""Telling the user of ids that match no image, and of settings that match nothing."""
+"""Telling the user of what failed to match: ids without an image, labels spelt twice, settings for nothing."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
 
 from refiner.cli.inputs import note
 from refiner.events import Configure
+from refiner.formats.names import plain
 from refiner.questions import Summary
 
+_EXAMPLES = 5
 
-def note_unmatched(summary: Summary) -> None:
+
+def some(names: Iterable[str], more: bool = False) -> str:
+    """A few of the names, for a message."""
+    listed = list(islice(names, _EXAMPLES + 1))
+    return ", ".join(map(repr, listed[:_EXAMPLES])) + (", …" if more or len(listed) > _EXAMPLES else "")
+
+
+def note_unmatched_ids(summary: Summary, matched: str | None = None) -> None:
+    """`matched` is an id that has an image, to show how the two kinds differ."""
     if count := summary.without_vector:
-        examples = summary.without_vector_examples[:5]
-        listed = ", ".join(map(repr, examples)) + (", …" if count > len(examples) else "")
+        examples = summary.without_vector_examples
         note(
             f"{count:,} of {summary.items:,} ids {'matches' if count == 1 else 'match'} no image or vector, "
-            f"and only their own evidence scores them: {listed}"
+            f"so only their own evidence scores them: {some(examples, count > len(examples))}"
+            + (f" (ids that do look like {matched!r})" if matched else "")
         )
 
 
-def note_unknown_names(settings: Configure, summary: Summary) -> None:
+def note_unmatched_names(summary: Summary, settings: Configure) -> None:
     groups = settings.exclusive if isinstance(settings.exclusive, list) else []
     for kind, named, known in (
         ("source", settings.sources, {source.name for source in summary.sources}),
         ("view", settings.views, {view.name for view in summary.views if view.items}),
         ("label", [label for group in groups for label in group], set(summary.labels)),
     ):
-        for name in named:
-            if name not in known:
-                note(f"a setting names the {kind} {name!r}, which has no data; is it misspelt?")
+        if unknown := [name for name in named if name not in known]:
+            note(f"a setting names the {kind} {some(unknown)}, which has no data; is it misspelt?")
+    for spellings in islice(_lookalikes(summary.labels), _EXAMPLES):
+        note(f"the labels {' and '.join(map(ascii, spellings))} look alike, but count as different labels")
+
+
+def _lookalikes(labels: list[str]) -> list[list[str]]:
+    spellings = defaultdict(list)
+    for label in labels:
+        spellings[plain(unicodedata.normalize("NFKC", label)) or label].append(label)
+    return [alike for alike in spellings.values() if len(alike) > 1]

@@ -18,7 +18,6 @@ from refiner.formats import names
 from refiner.formats.chunk import Chunk
 from refiner.formats.file import InputFile
 from refiner.formats.layout import Layout, is_data, layout_of
-from refiner.formats.numbers import Numbers
 from refiner.formats.repeats import Repeats, hashes
 from refiner.formats.tables import read_table
 
@@ -55,7 +54,7 @@ class Cells:
         self.layout = layout_of(self._first)
         self.ranked = prefer_rank and self.layout.rank is not None
         self._value = self.layout.rank if self.ranked else self.layout.score
-        self._numbers = Numbers(file.hints.decimal)
+        self._numbers = self._first.number_reader()
         self.repeats = Repeats(file)
 
     def name_of(self, column: int | None) -> str:

@@ -32,6 +32,7 @@ class Chunk:
     columns: list[Any]
     where: Callable[[int], str]
     tidy: Callable[[Any], Any] = lambda cells: cells
+    grouping_marks: str = ","
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -76,6 +77,10 @@ class Chunk:
         if not _is_scalar(cells := self.columns[column]):
             raise self.error(0, f"{self._title(column)} must hold text, not {cells.type}")
         return self.tidy(pc.cast(cells, pa.string()).fill_null(""))
+
+    def number_reader(self) -> Numbers:
+        """One reader serves all of a file's chunks."""
+        return Numbers(self.file.hints.decimal, self.grouping_marks)
 
     def numbers(self, columns: Sequence[int], reader: Numbers) -> NDArray[np.float64]:
         """Those columns as a matrix, with NaN where a cell is silent."""

@@ -40,8 +40,9 @@ class _Shape:
 def read_delimited(file: InputFile) -> Iterator[Chunk]:
     """A file without a header gives columns without names."""
     shape, done = _shape(file), 0
+    grouping_marks = ",." if shape.delimiter == ";" else ","  # semicolons come from locales that write 1.000
     for batch in _batches(file, shape):
-        chunk = Chunk(file, shape.names, batch.columns, partial(_line_of, file, shape, done), _tidy)
+        chunk = Chunk(file, shape.names, batch.columns, partial(_line_of, file, shape, done), _tidy, grouping_marks)
         done += len(chunk)
         if len(chunk := _without_blank_rows(chunk)):
             _refuse_totals(chunk)

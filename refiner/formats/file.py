@@ -102,11 +102,10 @@ class InputFile:
         with self.binary() as stream:
             yield stream if stream.seekable() else pa.BufferReader(stream.read_buffer())
 
-    def not_text(self) -> BadFile:
+    def not_text(self, sign: str = "") -> BadFile:
         encoding = self.hints.encoding.upper().removesuffix("-SIG")
-        return self.error(
-            f"it is not {encoding} text; save it as UTF-8, or name its encoding (--encoding cp1252, --encoding utf-16)"
-        )
+        advice = "save it as UTF-8, or name its encoding (--encoding cp1252, --encoding utf-16)"
+        return self.error(f"{sign}it is not {encoding} text; {advice}")
 
     def _about(self, text: str, where: str) -> str:
         return f"{self.name}, {where}: {text}" if where else f"{self.name}: {text}"

@@ -14,7 +14,7 @@ SILENT = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-")
 _YES = ("true", "yes", "y", "positive", "relevant")
 _NO = ("false", "no", "n", "negative", "irrelevant")
 _NUMBER = r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)? ?%?"
-_GROUPED = r"^[+-]?[1-9][0-9]{0,2},[0-9]{3} ?%?$"  # 1,234 is a thousand to some and about one to others
+_GROUPED = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3} ?%?$"  # 1,234 is a thousand to some and about one to others
 _MINUS = "\N{MINUS SIGN}"
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -40,10 +40,13 @@ def is_fraction(text: str) -> bool:
 
 
 class Numbers:
-    """Reads one file's numbers, and holds it to one decimal mark."""
+    """Reads one file's numbers, and holds it to one decimal mark.
 
-    def __init__(self, mark: str | None) -> None:
-        self._mark = mark
+    `doubtful` lists the marks that the file's author may have used to group thousands.
+    """
+
+    def __init__(self, mark: str | None, doubtful: str = ",") -> None:
+        self._mark, self._doubtful = mark, doubtful
 
     def parse(self, cells: Any) -> NDArray[np.float64]:
         """An Arrow array of text or numbers, with NaN for its silent cells."""
@@ -58,7 +61,7 @@ class Numbers:
 
     def _plain(self, cells: Any) -> NDArray[np.float64] | None:
         """The fast way, for numbers as programs write them."""
-        if self._mark == ",":
+        if self._mark == "," or (self._mark is None and "." in self._doubtful):
             return None
         if pc.min(pc.binary_length(cells)).as_py() == 0:
             cells = pc.if_else(pc.equal(cells, ""), None, cells)
@@ -76,7 +79,7 @@ class Numbers:
         for words, value in (SILENT, None), (_YES, "1"), (_NO, "0"):
             text = pc.if_else(pc.is_in(text, pa.array(words)), value, text)
         readable = pc.match_substring_regex(text.fill_null("0"), f"^({_NUMBER}|[+-]?inf(inity)?)$")
-        _refuse(~_flags(readable), "is not a number; correct it, or leave the cell empty")
+        _refuse(~_flags(readable), "is not a number; write it plainly, like -1234.5, or leave the cell empty")
         self._check_mark(text)
         values = _floats(pc.replace_substring(pc.utf8_rtrim(text, " %"), ",", "."))
         return np.where(_flags(pc.ends_with(text, "%")), values / 100, values)
@@ -85,8 +88,10 @@ class Numbers:
         commas, points = _flags(pc.match_substring(text, ",")), _flags(pc.match_substring(text, "."))
         if self._mark is None and (commas.any() or points.any()):
             self._mark = "," if commas.sum() > points.sum() else "."
-            if self._mark == "," and _flags(pc.match_substring_regex(text, _GROUPED))[commas].all():
-                _refuse(commas, "may hold a decimal comma or a thousands separator; pass --decimal , or take it out")
+            marked = commas if self._mark == "," else points
+            if self._mark in self._doubtful and _flags(pc.match_substring_regex(text, _GROUPED))[marked].all():
+                advice = f"pass --decimal {self._mark} or take the separators out"
+                _refuse(marked, f"may hold a decimal mark or a thousands separator; {advice}")
         if self._mark == ",":
             _refuse(points, "has a point, but this file has decimal commas; write all numbers the same way")
         else:

@@ -16,21 +16,21 @@ from refiner.formats.file import InputFile
 Format = Literal["parquet", "npy", "zip", "json", "jsonl", "trec", "delimited", "list"]
 
 _MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"PK\x03\x04": "zip"}
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{"])')
+_JSON = re.compile(r'^\s*(\{\s*["}]|\[\s*[{"])', re.MULTILINE)
 _CHUNK_CELLS = 1 << 20
 
 
 def format_of(file: InputFile) -> Format:
     if binary := next((name for magic, name in _MAGIC.items() if file.magic.startswith(magic)), None):
         return binary
-    if not (start := "".join(line[:200] for line in file.sample).strip()):
+    if not (start := "\n".join(line[:200] for line in file.sample).strip()):
         raise file.error("it is empty")
     if "\0" in start:
-        raise file.not_text()
-    if file.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(start):
-        return "jsonl" if records.is_json_lines(file) else "json"
-    if file.suffix in (".csv", ".tsv"):
+        raise file.not_text("it holds NUL bytes, so ")
+    if file.suffix in (".csv", ".tsv") and not _JSON.match(start):
         return "delimited"
+    if file.suffix in (".json", ".jsonl", ".ndjson") or _JSON.search(start):
+        return "jsonl" if records.is_json_lines(file) else "json"
     if trec.looks_like_trec(file):
         return "trec"
     return "delimited" if _has_columns(file) else "list"

@@ -82,7 +82,7 @@ def _from_table(file: InputFile, view: str, ids: list[str] | None) -> Iterator[I
         rest = list(chunks)
         ids, chunks = _ids_for(file, len(first) + sum(map(len, rest)), ids), iter(rest)
     columns = _vector_columns(first, -1 if id is None else id, view)
-    numbers, repeats, done = Numbers(file.hints.decimal), Repeats(file), 0
+    numbers, repeats, done = first.number_reader(), Repeats(file), 0
     for chunk in chain([first], chunks):
         some = (ids or [])[done : done + len(chunk)] if id is None else chunk.text(id, limits.ID_LENGTH).to_pylist()
         done += len(chunk)

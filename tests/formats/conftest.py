@@ -2,6 +2,8 @@ import gzip
 from itertools import cycle
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -55,3 +57,16 @@ def refiner(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def files(tmp_path):
+    """Two clusters of 40 items, a classifier that errs on one in five, and the truth. Gives the inputs as options."""
+    random = np.random.default_rng(0)
+    ids, is_dog = [f"{row:03}" for row in range(80)], np.arange(80) % 2
+    np.save(tmp_path / "rows.npy", np.eye(2, 8)[is_dog] + random.normal(0, 0.15, (80, 8)))
+    dog = np.where(is_dog ^ (np.arange(80) % 5 == 0), 0.7, 0.3) + random.uniform(-0.2, 0.2, 80)
+    (tmp_path / "ids.txt").write_text("\n".join(ids))
+    pd.DataFrame({"id": ids, "cat": 1 - dog, "dog": dog}).round(4).to_csv(tmp_path / "cnn.csv", index=False)
+    pd.DataFrame({"id": ids, "label": np.array(["cat", "dog"])[is_dog]}).to_csv(tmp_path / "truth.csv", index=False)
+    return ["--ids", "ids.txt", "--vectors", "view=rows.npy", "--scores", "cnn=cnn.csv", "--exclusive"]

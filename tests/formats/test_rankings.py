@@ -79,6 +79,7 @@ def test_one_ranking_is_picked_by_label(saved):
         ("a.run", "q Q0 my photo.jpg 1 0.5 t\n", "line 1: a TREC run's line is"),
         ("a.run", "q Q0 a 1 1 t\nq Q0 b 2 nan t\n", "line 2: it has no rank or score"),
         ("r.json", '{"error": {"reason": "no such index"}, "status": 404}', "error reply.*no such index"),
+        ("reply", '// saved today\n{"hits": {"hits": []}}', "line 1, column 1: not valid JSON"),
         ("r.json", '{"took": 3, "aggregations": {}}', "not a list of records or ids"),
         ("r.json", '{\n"hits": {"hits": [', "line 2, column 19: not valid JSON"),
     ],

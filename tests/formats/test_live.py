@@ -1,0 +1,109 @@
+"""The commands that talk to a running service."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from refiner import Client
+from refiner.cli import sending
+
+
+@pytest.fixture
+def live(refiner, service, collection):
+    """Runs a command on the test's collection."""
+
+    def run(command, *args, **options):
+        return refiner(command, collection.name, *args, "--redis-url", service.url, **options)
+
+    return run
+
+
+def frame(text):
+    return pd.read_csv(io.StringIO(text), dtype={"id": str}, index_col="id")
+
+
+def test_pushing_and_exporting_gives_what_refine_gives(refiner, live, files):
+    assert "pushed cnn.csv: 160 scores" in live("push", *files, "--no-wait").stdout
+    exported = frame(live("export", "--out", "-").stdout)
+    refined = frame(refiner("refine", *files, "--out", "-").stdout)
+    assert exported.shape == refined.shape
+    assert (exported - refined).abs().to_numpy().mean() < 0.01
+    measures = json.loads(live("evaluate", "--truth", "truth.csv", "--json").stdout)
+    assert measures["input"]["map"] < 0.9 < measures["refined"]["map"]
+
+
+def test_a_source_is_exported_as_it_was_sent(live):
+    Path("s.csv").write_text(sent := "id,cat,dog\n007,0.9,\nNA,-12.3,1e-7\n")
+    result = live("push", "--scores", "s.csv")
+    assert "2 of 2 ids match no image or vector" in result.stderr
+    assert live("export", "--source", "s", "--out", "-").stdout == sent
+    assert "the sources are ['s']" in live("export", "--source", "t", "--out", "t.csv", status=1).stderr
+    assert not Path("t.csv").exists()
+
+
+def test_a_bad_file_pushes_nothing(live, service, collection, files):
+    Path("bad.csv").write_text("id,cat\na,0.5\nb,high\n")
+    result = live("push", *files, "--scores", "bad.csv", status=1)
+    assert "nothing was pushed" in result.stderr
+    assert "bad.csv, line 3" in result.stderr
+    live("push", *files, "--check")
+    assert collection.name not in service.client.collections()
+
+
+def test_a_large_push_that_fails_says_how_far_it_came(live, files, monkeypatch):
+    monkeypatch.setattr(sending, "_HELD_BYTES", 0)
+    Path("bad.csv").write_text("id,cat\na,0.5\nb,high\n")
+    assert "already pushed cnn.csv: 160 scores" in live("push", *files, "--scores", "bad.csv", status=1).stderr
+
+
+def test_what_the_service_rejects_fails_the_push(live, files):
+    live("push", *files)
+    Path("short.csv").write_text("id,x,y\na,0.5,0.25\n")
+    result = live("push", "--vectors", "view=short.csv", "--scores", "cnn.csv", "--json", status=1)
+    assert "the service rejected short.csv" in result.stderr
+    assert json.loads(result.stdout)["rejected"] == 1
+
+
+def test_a_push_needs_no_worker(refiner, redis_server, files):
+    assert "no worker is running" in refiner("push", "c", *files, "--redis-url", redis_server.url).stderr
+    with Client(redis_server.url) as client:
+        assert client.collection("c").status().backlog == 3
+
+
+def test_questions(live, files):
+    live("push", *files, "--wait")
+    assert [source["name"] for source in json.loads(live("sources", "--json").stdout)] == ["cnn"]
+    assert live("sources", "--per-label").stdout.splitlines()[1].startswith("cnn")
+    explanation = live("explain", "005", "dog").stdout
+    assert explanation.startswith("005 scores ")
+    assert "neighbour" in explanation
+    assert all(int(line.split()[0]) % 5 == 0 for line in live("suspects", "dog", "-n", 5).stdout.splitlines()[1:])
+    assert "no item" in live("explain", "absent", "dog", status=1).stderr
+
+
+def test_rerank_takes_ids_a_file_or_examples(live, files):
+    live("push", *files, "--wait")
+    ids = ["001", "000", "003", "005", "007", "009", "011"]
+    Path("list.txt").write_text("\n".join(ids))
+    reranked = live("rerank", *ids, "--json").stdout
+    assert reranked == live("rerank", "--ranking", "list.txt", "--json").stdout
+    assert json.loads(reranked)[0]["id"] != "000"
+    alike = json.loads(live("rerank", "--positive", "001", "--negative", "000", "-n", 10, "--json").stdout)
+    assert [int(each["id"]) % 2 for each in alike] == [1] * 10
+
+
+def test_images_are_pushed_and_searched_by_example(live):
+    Path("photos").mkdir()
+    random = np.random.default_rng(0)
+    for number in range(9):
+        noise = random.normal(128, 60 if number % 2 else 3, (64, 64)).clip(0, 255).astype("u1")
+        Image.fromarray(noise).save("example.png" if number == 8 else f"photos/{number}.png")
+    Path("photos/cut.png").write_bytes(Path("photos/1.png").read_bytes()[:2000])
+    assert "left out cut.png" in live("push", "--images", "photos", "--extractor", "cdf97", "--wait").stderr
+    found = json.loads(live("rerank", "--image", "example.png", "-n", 2, "--json").stdout)
+    assert [int(each["id"][0]) % 2 for each in found] == [0, 0]

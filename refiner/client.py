@@ -110,6 +110,10 @@ class Collection:
     def add_image(self, id: str, image: bytes) -> str:
         return self.send(events.Image(id, image))
 
+    def add_thumbnail(self, id: str, image: bytes) -> str:
+        """A picture for the review page, for an item that comes as vectors. Workers make it small."""
+        return self.send(events.Thumbnail(id, image))
+
     def push_scores(self, source: str, ids: Iterable[str], labels: Iterable[str], scores: ArrayLike) -> str:
         """`scores` has a row per id and a column per label; NaN is silent."""
         return self.send_all([events.Scores(source, _texts(ids), _texts(labels), _matrix(scores))])

@@ -47,6 +47,13 @@ class Image(_Event, tag="image"):
     image: bytes = b""
 
 
+class Thumbnail(_Event, tag="thumbnail"):
+    """Give the review page a picture of an item that comes as vectors. It travels in the stream field `image`."""
+
+    id: Id
+    image: bytes = b""
+
+
 class Scores(_Event, tag="scores"):
     """Set cells of one source. A null or NaN makes the cell silent."""
 
@@ -120,7 +127,7 @@ class Configure(_Event, tag="configure"):
     r: Annotated[float, Meta(gt=1, le=100)] | UnsetType | None = UNSET
 
 
-Event = Items | Image | Scores | Ranking | Verdicts | Delete | Retract | Configure
+Event = Items | Image | Thumbnail | Scores | Ranking | Verdicts | Delete | Retract | Configure
 
 
 def encode(event: Event) -> dict[bytes, bytes]:
@@ -133,7 +140,7 @@ def encode(event: Event) -> dict[bytes, bytes]:
         case Scores() if event.scores is not UNSET:
             binary = {b"scores": _pack(event.scores)}
             event = msgspec.structs.replace(event, scores=UNSET)
-        case Image():
+        case Image() | Thumbnail():
             binary = {b"image": event.image}
             event = msgspec.structs.replace(event, image=b"")
     return {b"json": msgspec.json.encode(event), **binary}
@@ -205,7 +212,7 @@ def _attach(event: Event, name: bytes, value: bytes) -> None:
         if event.scores is not UNSET:
             raise BadEvent("scores are given both in JSON and in binary")
         event.scores = _unpack("scores", value, len(event.ids))
-    elif isinstance(event, Image) and name == b"image":
+    elif isinstance(event, Image | Thumbnail) and name == b"image":
         event.image = value
     else:
         raise BadEvent(f"the stream field {name[:80]!r} does not belong to this type of event")
@@ -225,7 +232,7 @@ def _check(event: Event) -> None:
                 _check_vectors(view, rows, event.ids)
         case Scores():
             _check_scores(event)
-        case Image() if not 0 < len(event.image) <= limits.IMAGE_BYTES:
+        case Image() | Thumbnail() if not 0 < len(event.image) <= limits.IMAGE_BYTES:
             raise BadEvent(f"the stream field `image` must hold the image, in at most {limits.IMAGE_BYTES >> 20} MiB")
         case Verdicts():
             if twice := _repeated([*set(event.positive), *set(event.negative), *set(event.clear)]):

@@ -81,7 +81,8 @@ class Owner:
         position = self.cursor.position = self._replica.position
         with self._reporter.stage("publish"):
             counted = ("HSET", self.lease.keys.status, "events", self._replica.events)
-            self._publisher.publish(position, self._settled(), [*self._reporter.take(), counted])
+            images = self._replica.darkroom.take_changes().commands(self.lease.keys)
+            self._publisher.publish(position, self._settled(), [*self._reporter.take(), *images, counted])
         self._published_at = time.monotonic()
 
     def upkeep(self) -> bool:

@@ -12,7 +12,7 @@ from tests.support.processes import RedisServer, Serve
 def service(tmp_path_factory):
     """One service for all tests that do it no harm, with `url`, `http`, `client` and `data_dir`."""
     folder = tmp_path_factory.mktemp("service")
-    with RedisServer(folder / "redis") as server, Serve(server.url, folder / "data") as serve:
+    with RedisServer(folder / "redis") as server, Serve(server.url, folder / "data", embedders=1) as serve:
         yield serve
 
 

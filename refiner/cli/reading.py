@@ -63,6 +63,7 @@ def _facts(found: Status) -> list[tuple[str, object]]:
         ("durable", found.durable),
         ("items", found.items),
         ("without_vector", found.without_vector),
+        ("images_waiting", found.images_waiting),
     ]
     if summary := found.summary:
         more = len(summary.labels) - _LABELS_SHOWN
@@ -80,7 +81,7 @@ def _facts(found: Status) -> list[tuple[str, object]]:
 
 
 def _warn(found: Status) -> None:
-    warnings = [found.problem, found.lost, None if found.durable else found.durability]
+    warnings = [found.problem, found.image_problem, found.lost, None if found.durable else found.durability]
     if found.summary and (examples := found.summary.without_vector_examples):
         warnings.append(f"{found.without_vector} items have no vector, such as {', '.join(map(repr, examples[:3]))}")
     for warning in filter(None, warnings):

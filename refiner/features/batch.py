@@ -27,10 +27,8 @@ class Embedder:
     def prepare(self, picture: Image) -> Prepared:
         return {view: steps.prepare(picture) for view, steps in self._steps.items()}
 
-    def finish(self, prepared: Mapping[str, Prepared]) -> Items:
-        """`prepared` is by id."""
-        vectors = {
-            view: steps.finish(np.stack([inputs[view] for inputs in prepared.values()]))
-            for view, steps in self._steps.items()
-        }
-        return Items(ids=list(prepared), vectors=vectors, models=self._models)
+    def vectors(self, batch: list[Prepared]) -> dict[str, Matrix]:
+        return {view: steps.finish(np.stack([each[view] for each in batch])) for view, steps in self._steps.items()}
+
+    def finish(self, by_id: Mapping[str, Prepared]) -> Items:
+        return Items(ids=list(by_id), vectors=self.vectors(list(by_id.values())), models=self._models)

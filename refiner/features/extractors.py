@@ -12,8 +12,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from refiner.errors import NoExtractor
 from refiner.events import Configure, Matrix, Metric, ViewOptions
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from refiner.questions import ViewReport
 
 DEFAULT_MODEL = "facebook/dinov2-small"
+_DEFAULT_VIEW = DEFAULT_MODEL.partition("/")[2]
 TAGS_MODEL = "hashed-tags"
 CLASSIC: dict[str, Metric] = {
     "gabor": "l2",
@@ -34,6 +36,16 @@ CLASSIC: dict[str, Metric] = {
     "sift": "chi2",
 }
 _HUB_NAME = re.compile(r"\w[\w.-]*/(?P<name>\w[\w.-]*)(@[\w.-]+)?")
+
+
+class _Family(NamedTuple):
+    extra: str
+    module: str
+    libraries: list[str]
+
+
+_NETWORKS = _Family("images", "refiner.features.network", ["torch", "transformers"])
+_DESCRIPTORS = _Family("classic", "refiner.features.classic", ["cv2", "mahotas", "pywt", "skimage"])
 
 
 class Steps(Protocol):
@@ -52,14 +64,20 @@ class Extractor:
     def metric(self) -> Metric:
         return CLASSIC.get(self.model, "cosine")
 
+    @property
+    def missing_libraries(self) -> list[str]:
+        return [library for library in self._family.libraries if not find_spec(library)]
+
     @cached_property
     def steps(self) -> Steps:
-        extra, module = ("classic", "classic") if self.model in CLASSIC else ("images", "network")
-        try:
-            steps: Steps = import_module(f"refiner.features.{module}").load(self.folder or self.model)
-        except ModuleNotFoundError as error:
-            raise NoExtractor(f"{self.model} needs {error.name}: install refiner with its `{extra}` extra") from None
+        if missing := ", ".join(self.missing_libraries):
+            raise NoExtractor(f"{self.model} needs {missing}: install refiner with its `{self._family.extra}` extra")
+        steps: Steps = import_module(self._family.module).load(self.folder or self.model)
         return steps
+
+    @property
+    def _family(self) -> _Family:
+        return _DESCRIPTORS if self.model in CLASSIC else _NETWORKS
 
 
 def extractors_named(specs: Sequence[str] = ()) -> dict[str, Extractor]:
@@ -84,26 +102,31 @@ class Catalogue:
         allowed = (extractor for spec in (DEFAULT_MODEL, "classic", *specs) for extractor in _parse(spec).values())
         self._by_model = {extractor.model: extractor for extractor in allowed}
 
-    def for_views(self, models: Mapping[str, str | None]) -> dict[str, Extractor]:
-        """What to run on an image, given each view's recorded model. Where none is recorded, the default."""
-        models = pixel_models(models) or {view: e.model for view, e in extractors_named().items()}
+    def installed(self) -> list[str]:
+        return [model for model, extractor in self._by_model.items() if not extractor.missing_libraries]
+
+    def for_views(self, models: Mapping[str, str]) -> dict[str, Extractor]:
         for view, model in models.items():
             if model not in self._by_model:
                 raise NoExtractor(
                     f"view {view!r} is made by {model!r}, which is not allowed here: "
-                    "name that model or its folder with --extractor"
+                    "allow that model or its folder with --extractor, or delete the view"
                 )
-        return {view: self._by_model[model] for view, model in models.items() if model}
+        return {view: self._by_model[model] for view, model in models.items()}
 
 
-def pixel_models(models: Mapping[str, str | None]) -> dict[str, str]:
-    """Of each view's recorded model, those that are made from pixels."""
+def models_for(recorded: Mapping[str, str | None]) -> dict[str, str]:
+    """The views that an image fills, given each view's recorded model. Where none is recorded, the default."""
+    return _of_pixels(recorded) or {_DEFAULT_VIEW: DEFAULT_MODEL}
+
+
+def _of_pixels(models: Mapping[str, str | None]) -> dict[str, str]:
     return {view: model for view, model in models.items() if model and model != TAGS_MODEL}
 
 
 def recorded(views: Iterable[ViewReport], local: Sequence[str] = ()) -> dict[str, Extractor]:
     """The extractors that made a collection's views."""
-    models = pixel_models({view.name: view.model for view in views})
+    models = _of_pixels({view.name: view.model for view in views})
     if not models:
         raise NoExtractor("the collection's vectors were not made from pixels here, so give examples as ids or vectors")
     return Catalogue(local).for_views(models)

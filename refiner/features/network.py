@@ -28,7 +28,7 @@ def load(source: Path | str) -> Network:
         model, report = transformers.AutoModel.from_pretrained(
             name, use_safetensors=True, output_loading_info=True, **options
         )
-    except (OSError, ValueError, ImportError) as error:
+    except Exception as error:  # the hub, safetensors and transformers each have errors of their own
         raise NoExtractor(f"cannot load {source}: {error}") from None
     # Weights that the checkpoint lacks are drawn at random, so every process would give different vectors.
     missing = sorted(report["missing_keys"])

@@ -16,7 +16,7 @@ from refiner.errors import BadImage
 
 # Pillow knows more, but some run other programs (EPS) and the rest are too rare to trust with strangers' bytes.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "JPEG2000")
-THUMBNAIL_SIDE = 256
+THUMBNAIL_SIDE = 192  # thumbnails live in Redis, so every kilobyte counts
 _ENOUGH_SIDE = 512  # no extractor needs more pixels than this along the shorter side
 _LONGEST_ASPECT = 8  # a sliver would grow without bound when a model scales its shorter side up
 _WHITES = (1, 255, 4095, 65535)  # what white is in float images, and in 8, 12 and 16 bits
@@ -51,7 +51,7 @@ def thumbnail(picture: Image.Image) -> bytes:
     small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     small.info.clear()
     out = io.BytesIO()
-    small.save(out, "JPEG", quality=75, optimize=True)
+    small.save(out, "JPEG", quality=70, optimize=True)
     return out.getvalue()
 
 

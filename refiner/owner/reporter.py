@@ -11,7 +11,7 @@ import structlog
 
 from refiner.core.engine import Engine
 from refiner.questions import Summary
-from refiner.store import metrics, positions, rejections
+from refiner.store import images, metrics, positions, rejections
 from refiner.store.connection import Command
 from refiner.store.leases import Lease
 from refiner.store.log import Entry
@@ -53,8 +53,9 @@ class Reporter:
         self._sent_at.append(positions.milliseconds(entry.position))
 
     def reject(self, entry: Entry, reason: str) -> None:
-        logger.warning("event rejected", collection=self._keys.name, position=entry.position, reason=reason[:300])
-        self.commands.append(rejections.record(self._keys, entry.position, reason, entry.fields))
+        position, fields, _ = images.origin(self._lease.client, self._keys, entry)
+        logger.warning("event rejected", collection=self._keys.name, position=position, reason=reason[:300])
+        self.commands += rejections.record(self._keys, position, reason, fields, entry.position)
         self.commands.append(("HINCRBY", self._keys.status, "rejected", 1))
         self._rejections_grew = True
 

@@ -91,11 +91,13 @@ class Saver:
         self._background.submit(self._prune, {saved.stored, older.stored if older else saved.stored}, self._serial)
 
     def _trim(self, older: _Saved) -> list[Command]:
-        keys = self._lease.keys
-        self._trimmed = position = older.stored.position
+        """Not past an image that waits, since the log holds its only copy."""
+        keys, complete = self._lease.keys, self._replica.complete
+        events, position = min((older.events, older.stored.position), (complete.events, complete.position))
+        self._trimmed = position
         return [
             ("XTRIM", keys.events, "MINID", positions.following(position)),
-            ("HSET", keys.status, "trimmed", position, "trimmed_events", older.events),
+            ("HSET", keys.status, "trimmed", position, "trimmed_events", events),
             poison.forget_before(keys, position),
         ]
 

@@ -11,6 +11,8 @@ COLLECTIONS = "refiner:collections"
 WORKERS = "refiner:_workers"
 ASSIGNMENTS = "refiner:_assignments"
 DROPPED = "refiner:_dropped"
+EXTRACTORS = "refiner:_extractors"
+IMAGE_BELL = "refiner:_image_bell"
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
@@ -52,6 +54,9 @@ class Keys:
         self.history = prefix + "history"
         self.skipped = prefix + "skipped"
         self.thumbnails = prefix + "thumbnails"
+        self.tickets = prefix + "tickets"
+        self.strikes = prefix + "strikes"
+        self.rejected_late = prefix + "rejected_late"
         self.staging = prefix + "staging"
 
     def ranking(self, label: str) -> str:

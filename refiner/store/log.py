@@ -97,6 +97,10 @@ def between(client: Redis, collection: Keys, after: str, until: str) -> Iterator
         count = max(1, min(2 * count, _MOST_COUNT, _READ_BYTES // max(1, *(entry.size for entry in entries))))
 
 
+def at(client: Redis, collection: Keys, position: str) -> Entry | None:
+    return next((_sized(*found) for found in call(client, "XRANGE", collection.events, position, position)), None)
+
+
 def _entry(position: bytes, flat: list[bytes]) -> Entry:
     return _sized(position, dict(zip(flat[::2], flat[1::2], strict=True)))
 

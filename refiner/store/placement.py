@@ -105,17 +105,18 @@ def forget_dropped(client: Redis) -> None:
 
 
 class Watch:
-    """Wakes when a collection or a worker comes or goes, through Redis's key tracking, which needs no set-up."""
+    """Wakes when a collection, a worker or an image comes, through Redis's key tracking, which needs no set-up."""
 
     def __init__(self, client: Redis) -> None:
         self._line = line = Line(client)
-        prefixes = "PREFIX", keys.COLLECTIONS, "PREFIX", keys.WORKERS
+        prefixes = "PREFIX", keys.COLLECTIONS, "PREFIX", keys.WORKERS, "PREFIX", keys.IMAGE_BELL
         with suppress(ResponseError):  # where CLIENT is withheld, the reconciler's regular rounds still find them
             line.call("CLIENT", "TRACKING", "ON", "REDIRECT", line.call("CLIENT", "ID"), "BCAST", *prefixes)
             line.call("SUBSCRIBE", "__redis__:invalidate")
 
     def wait(self, seconds: float) -> None:
-        deadline, watched = time.monotonic() + seconds, {keys.COLLECTIONS.encode(), keys.WORKERS.encode()}
+        deadline = time.monotonic() + seconds
+        watched = {key.encode() for key in (keys.COLLECTIONS, keys.WORKERS, keys.IMAGE_BELL)}
         while (left := deadline - time.monotonic()) > 0 and (message := self._line.receive(left)):
             if watched.intersection(message[2] or ()):
                 return

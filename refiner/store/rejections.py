@@ -1,15 +1,20 @@
-"""Bad events, set aside with their reasons in a capped stream. An entry's id is the event's position."""
+"""Bad events, set aside with their reasons in a capped stream.
+
+An entry's id is the event's position, or for an image the later position at which an embedder refused it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import chain
 
 from msgspec import Struct
 from redis import Redis
 
 from refiner.errors import BadEvent
-from refiner.store.connection import Command, call
+from refiner.store.connection import Command, call, together
 from refiner.store.keys import Keys
+from refiner.store.positions import milliseconds
 
 KEPT = 10_000
 KEPT_BYTES = 64 << 20
@@ -25,13 +30,17 @@ class Rejection(Struct):
     truncated: bool  # too large to keep whole, so it cannot be sent again from here
 
 
-def record(collection: Keys, position: str, reason: str, fields: Mapping[bytes, bytes]) -> Command:
-    """The command that sets an event aside."""
+def record(collection: Keys, position: str, reason: str, fields: Mapping[bytes, bytes], at: str) -> list[Command]:
+    """The commands that set an event aside, on reading the entry `at` that position or a later one."""
     if len(fields) > _EVENT_FIELDS or sum(map(len, fields.values())) + sum(map(len, fields)) > EVENT_BYTES:
         fields = {b"json": fields.get(b"json", b"")[:4096], b"truncated": b"1"}
     why = reason[:_REASON_LENGTH].encode(errors="replace")
     entry = {**fields, b"position": position.encode(), b"reason": why}
-    return ("XADD", collection.rejected, "MAXLEN", KEPT, position, *(part for pair in entry.items() for part in pair))
+    added = "XADD", collection.rejected, "MAXLEN", KEPT, at, *chain(*entry.items())
+    if at == position:
+        return [added]
+    index = collection.rejected_late
+    return [added, ("ZADD", index, milliseconds(at), position), ("ZREMRANGEBYRANK", index, 0, -KEPT - 1)]
 
 
 def shrink(client: Redis, collection: Keys) -> list[Command]:
@@ -47,8 +56,12 @@ def newest(client: Redis, collection: Keys, limit: int) -> list[Rejection]:
 
 def require_none(client: Redis, collection: Keys, positions: list[str]) -> None:
     """Raise BadEvent if the event at any of these positions, which are in order, was rejected."""
-    for entry, fields in call(client, "XRANGE", collection.rejected, positions[0], positions[-1]):
-        if entry.decode() in positions:
+    at_once = "XRANGE", collection.rejected, positions[0], positions[-1]
+    entries, late = together(client, at_once, ("ZMSCORE", collection.rejected_late, *positions))
+    if at := next(filter(None, late), None):
+        entries += call(client, "XRANGE", collection.rejected, int(at), int(at))
+    for _, fields in entries:
+        if fields[b"position"].decode() in positions:
             raise BadEvent(_parse(fields).reason)
 
 

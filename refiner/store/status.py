@@ -49,6 +49,9 @@ class Status(Struct, kw_only=True):
     owner: str | None = None  # the live worker that holds the lease
     items: int = 0
     without_vector: int = 0
+    images_waiting: int = 0  # for an embedder
+    images_done: int = 0  # ever embedded, refused or overtaken
+    image_problem: str | None = None  # why the waiting images cannot be embedded
     events: int = 0  # read so far, rejections included
     rejected: int = 0  # ever, also those since dropped from the capped stream
     snapshot: str | None = None  # the position of the newest snapshot
@@ -108,7 +111,7 @@ def wait(client: Redis, collection: Keys, position: str, mark: str, deadline: fl
     reached, newest = _look(client, collection, position, mark)
     while positions.order(reached.decode()) < wanted:
         if (left := deadline - time.monotonic()) <= 0:
-            why = fields(client, collection).get("problem", "`refiner status` shows whether it has an owner")
+            why = _why_behind(fields(client, collection), mark)
             raise Unavailable(f"{collection.name}: `{mark}` is at {reached.decode()}, short of {position}; {why}")
         if news := call(client, "XREAD", "BLOCK", int(1000 * min(left, 1)) + 1, "STREAMS", collection.updates, newest):
             newest, update = news[0][1][-1]
@@ -116,6 +119,12 @@ def wait(client: Redis, collection: Keys, position: str, mark: str, deadline: fl
         else:
             reached, newest = _look(client, collection, position, mark)
     rejections.require_none(client, collection, [position])
+
+
+def _why_behind(status: dict[str, str], mark: str) -> str:
+    if "problem" not in status and mark == "settled" and (waiting := int(status.get("images_waiting", 0))):
+        return status.get("image_problem", f"{waiting:,} images are still to be embedded")
+    return status.get("problem", "`refiner status` shows whether it has an owner")
 
 
 def _look(client: Redis, collection: Keys, position: str, mark: str) -> tuple[bytes, bytes]:

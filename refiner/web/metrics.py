@@ -34,6 +34,7 @@ GAUGES = {
     "unsnapshotted_events": "Events read since the newest snapshot",
     "items": "Items",
     "items_without_vector": "Items that have evidence but no vector yet",
+    "images_waiting": "Images that wait for an embedder",
     "labels": "Labels",
     "verdicts": "Verdicts that stand",
     "input_error": "Brier score of the input on recent verdicts",
@@ -55,6 +56,7 @@ TALLIES = {
 COUNTERS = TALLIES | {
     "events": "Events read from the log, rejections included",
     "rejected_events": "Bad events set aside",
+    "images_done": "Images embedded, refused or overtaken",
     "stage_seconds": "Time spent in each stage",
     "stage_runs": "Runs of each stage",
 }
@@ -133,6 +135,8 @@ def _progress(status: Status) -> _Values:
         "lost_tail": status.lost is not None,
         "snapshot_age_seconds": status.snapshot_at and max(0, time.time() - status.snapshot_at),
         "unsnapshotted_events": status.events - status.snapshot_events,
+        "images_waiting": status.images_waiting,
+        "images_done": status.images_done,
         "items": status.items,
         "items_without_vector": status.without_vector,
     }

@@ -48,9 +48,11 @@ def document(api: Router) -> dict[str, Any]:
         schema = described["components"]["schemas"][question.__name__]
         del schema["properties"]["type"]
         schema["required"].remove("type")
+    image_file = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
     raw_bodies = {
         "send_event": {"application/json": {"schema": event}},
-        "send_image": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+        "send_image": image_file,
+        "send_thumbnail": image_file,
     }
     for methods in described["paths"].values():
         for operation in methods.values():

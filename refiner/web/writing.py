@@ -37,4 +37,11 @@ async def send_image(collection: Named, request: Request[Any, Any, Any], id: Ite
     return await _send(collection, lambda: events.Image(id, body))
 
 
-ROUTES = [send_event, send_image]
+@post("/thumbnail", status_code=200, request_max_body_size=limits.IMAGE_BYTES)
+async def send_thumbnail(collection: Named, request: Request[Any, Any, Any], id: ItemId) -> Accepted:
+    """Give the review page a picture of an item that comes as vectors. The body is an image file of any size."""
+    body = await request.body()
+    return await _send(collection, lambda: events.Thumbnail(id, body))
+
+
+ROUTES = [send_event, send_image, send_thumbnail]

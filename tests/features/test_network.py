@@ -86,7 +86,7 @@ def test_a_name_from_an_event_is_loaded_only_if_the_operator_gave_it(tmp_path):
     for model in (str(folder), local.model, "someone/model"):
         with pytest.raises(NoExtractor, match="--extractor"):
             Catalogue().for_views({"view": model})
-    assert Catalogue([str(folder)]).for_views({"view": local.model, "own": None}) == {"view": local}
+    assert Catalogue([str(folder)]).for_views({"view": local.model}) == {"view": local}
 
 
 def test_two_models_cannot_share_a_view():

@@ -124,7 +124,7 @@ class Workers(Group):
 
     def __init__(self, url, data_dir, *, workers=1, env=None, program=REFINER, log=None, **flags):
         self.data_dir, self._workers = Path(data_dir), workers
-        flags = {"redis_url": url, "data_dir": data_dir, "workers": workers, **flags}
+        flags = {"redis_url": url, "data_dir": data_dir, "workers": workers, "embedders": 0, **flags}
         arguments = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value is not None]
         log = log or self.data_dir.with_name(f"{self.data_dir.name}.log")
         super().__init__([*program, self.subcommand, *arguments], log, env)

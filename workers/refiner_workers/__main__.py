@@ -7,7 +7,7 @@ from importlib import import_module
 from refiner.telemetry import configure_logging
 from refiner_workers.children import join_parent, run_vital
 
-_ROLES = {"worker": "refiner_workers.owning", "web": "refiner.web.server"}
+_ROLES = {"worker": "refiner_workers.owning", "embedder": "refiner_workers.embedding", "web": "refiner.web.server"}
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the supervisor answers it
 settings = join_parent()

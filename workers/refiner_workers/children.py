@@ -19,6 +19,7 @@ import structlog
 
 from refiner.errors import RefinerError
 from refiner.settings import Settings
+from refiner.store.connection import connect
 
 logger = structlog.get_logger()
 
@@ -96,6 +97,18 @@ def join_parent() -> Settings:
         settings = msgspec.json.decode(file.readline(), type=Settings)
     threading.Thread(target=_pulse, args=[line], daemon=True).start()
     return settings
+
+
+def reachable(settings: Settings) -> redis.Redis:
+    """Wait in silence: the supervisor says why Redis cannot be reached."""
+    while True:
+        try:
+            client = connect(settings.url)
+            client.ping()
+        except redis.RedisError:
+            time.sleep(0.1)
+        else:
+            return client
 
 
 def start_vital(task: Callable[[], object]) -> None:

@@ -16,7 +16,6 @@ from typing import NoReturn
 
 import redis
 import structlog
-from redis import Redis
 
 from refiner.core.engine import warm_up
 from refiner.errors import LeaseLost
@@ -30,7 +29,7 @@ from refiner.store.leases import Lease
 from refiner.store.sessions import Session
 from refiner.store.snapshots import Shelf
 from refiner_workers import queues
-from refiner_workers.children import leave, start_vital
+from refiner_workers.children import leave, reachable, start_vital
 from refiner_workers.reconciler import SERVE
 from refiner_workers.rota import Rota
 from refiner_workers.watchdog import Watchdog
@@ -42,7 +41,7 @@ class Worker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._id = f"{socket.gethostname().partition('.')[0]}-{uuid.uuid4().hex[:8]}"
-        self._client = _reachable(settings)
+        self._client = reachable(settings)
         self._watchdog = Watchdog(settings.hang_seconds)
         self._rota = Rota(self._client, self._id, self._watchdog)
         self._background = ThreadPoolExecutor(2, "snapshots")
@@ -104,15 +103,3 @@ def run(settings: Settings) -> NoReturn:
     gc.freeze()  # so that no collection of garbage walks the libraries' objects in the middle of an event
     sys.setswitchinterval(0.0005)  # how long a fit's or a snapshot's thread can keep an event waiting
     Worker(settings).run()
-
-
-def _reachable(settings: Settings) -> Redis:
-    """Wait in silence: the supervisor says why Redis cannot be reached."""
-    while True:
-        try:
-            client = connect(settings.url)
-            client.ping()
-        except redis.RedisError:
-            time.sleep(0.1)
-        else:
-            return client

@@ -11,7 +11,7 @@ from redis import Redis
 from redis.exceptions import ExecAbortError, OutOfMemoryError
 
 from refiner.settings import Settings
-from refiner.store import health, keys, placement, sessions, status
+from refiner.store import health, images, keys, placement, sessions, status
 from refiner.store.placement import Place
 from refiner.store.snapshots import Shelf
 from refiner_workers import queues
@@ -19,6 +19,8 @@ from refiner_workers import queues
 logger = structlog.get_logger()
 
 SERVE = "serve_collection"
+EMBED = "embed_images"
+IMAGE_QUEUE = "images"
 ROUND_SECONDS = 0.5
 _REISSUE_SECONDS = 1
 _SWEEP_SECONDS = 2
@@ -42,6 +44,7 @@ class Reconciler:
                 self._place(place, load)
         self._reissue([place for place in places if place.assigned in load and place.assigned != place.owner])
         self._even_out(places, load)
+        self._call_embedder([place.name for place in places])
         if time.monotonic() >= self._sweep_at:
             self._sweep_dropped()
 
@@ -98,6 +101,13 @@ class Reconciler:
     def _issue(self, name: str, worker: str) -> None:
         with suppress(OutOfMemoryError, ExecAbortError):  # the worker then finds its assignments by itself
             queues.issue(queues.queue(self._client, worker), SERVE, name)
+
+    def _call_embedder(self, names: list[str]) -> None:
+        """A job runs while there is work, so one more is always kept queued for any embedder that is idle."""
+        queue = queues.queue(self._client, IMAGE_QUEUE)
+        if images.due(self._client, names) and not queue.count:
+            with suppress(OutOfMemoryError, ExecAbortError):  # embedders then look for work by themselves
+                queues.issue(queue, EMBED)
 
     def _sweep_dropped(self) -> None:
         self._sweep_at = time.monotonic() + _SWEEP_SECONDS

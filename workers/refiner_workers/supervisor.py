@@ -13,6 +13,7 @@ import redis
 import structlog
 
 from refiner.errors import BadSetup
+from refiner.features.extractors import Catalogue
 from refiner.settings import Settings
 from refiner.store import health, placement, snapshots
 from refiner.store.connection import address, connect, explain
@@ -35,8 +36,9 @@ def supervise(settings: Settings, web: bool) -> None:
         snapshots.require_usable(settings.snapshots_url)
     except OSError as error:
         raise BadSetup(f"cannot use the data directory: {error}; give another --data-dir") from error
+    Catalogue(settings.extractor)  # a mistyped name is refused here, not by each embedder in turn
     private: list[Child] = [PrivateRedis(settings)] if web and not settings.redis_url else []
-    roles = ["worker"] * settings.workers
+    roles = ["worker"] * settings.workers + ["embedder"] * settings.embedders
     if web:
         _require_free_port(settings)
         roles.append("web")

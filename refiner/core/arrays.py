@@ -1,5 +1,6 @@
 """Array types, growth with spare capacity, and sets of rows."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -12,13 +13,16 @@ Bools = NDArray[np.bool_]
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 NO_ROWS: Ints = np.empty(0, np.int64)
+_CACHE_LINE = 64  # a row that starts on one costs one read from memory, not two
 
 
 def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
     """The array with room for `rows`. Spare zero rows cost no memory until they are written."""
     if rows <= len(array):
         return array
-    larger: Any = np.zeros((max(2 * rows, 64), *array.shape[1:]), array.dtype)
+    shape = max(2 * rows, 64), *array.shape[1:]
+    memory = np.zeros(math.prod(shape) * array.itemsize + _CACHE_LINE, np.uint8)
+    larger: Any = np.ndarray(shape, array.dtype, memory, -memory.ctypes.data % _CACHE_LINE)
     larger[: len(array)] = array
     if fill:
         larger[len(array) :] = fill

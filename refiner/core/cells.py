@@ -5,16 +5,29 @@ A cell splits when it fills and dissolves when it empties, so the index follows 
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import faiss
 import numpy as np
 
 from refiner.core.arrays import NO_ROWS, Floats, Ints, grouped, grown, slices, union
-from refiner.core.compiled import in_parallel
+from refiner.core.compiled import THREADS, in_parallel
 from refiner.core.vectors import Vectors
 
 _SMALLEST_TARGET = 128  # below this, a cell's matrix product is mostly overhead
 _TRAINING_ROWS = 32  # for each centroid; more does not raise recall
 _ROUTED_AT_ONCE = 4096
+
+
+class Probes(NamedTuple):
+    """How many cells to search for a row: `least`, and up to `most` of those that are nearly as close as its own."""
+
+    least: int
+    most: int
+
+
+_HOME = Probes(1, 1)
+_NEARLY_AS_CLOSE = 4 / 3  # in squared distance. In many dimensions all cells are about as close, so more are searched
 
 
 class Cells:
@@ -39,8 +52,8 @@ class Cells:
         self.centroids, self.members, self.size = centroids, [NO_ROWS] * len(centroids), len(rows)
         self._settle_in(rows, homes[rows])
 
-    def add(self, rows: Ints, probes: int) -> Ints:
-        """Put the rows in their cells, and give the nearest cells of each."""
+    def add(self, rows: Ints, probes: Probes) -> Ints:
+        """Put the rows in their cells, and give the cells to search for each, padded with −1."""
         self.size += len(rows)
         if 2 * len(rows) > self.size:
             self._retrain(rows)
@@ -65,23 +78,24 @@ class Cells:
         self._resized.clear()
         if thin and len(thin) < len(self.members):
             homeless = np.concatenate([self._drop(cell) for cell in sorted(thin, reverse=True)])
-            self._settle_in(homeless, self.route(homeless, 1)[:, 0])
+            self._settle_in(homeless, self.route(homeless, _HOME)[:, 0])
 
-    def route(self, rows: Ints, probes: int) -> Ints:
+    def route(self, rows: Ints, probes: Probes) -> Ints:
         return self._nearest(rows, self.centroids, probes)
 
-    def around(self, vector: Floats, probes: int) -> Ints:
+    def around(self, vector: Floats, probes: Probes) -> Ints:
         """The rows in the cells nearest to an outside vector."""
         if not self.size:
             return NO_ROWS
-        return np.concatenate([self.members[cell] for cell in _search(vector[None], self.centroids, probes)[0]])
+        cells = _search(vector[None], self.centroids, probes)[0]
+        return np.concatenate([self.members[cell] for cell in cells[cells >= 0]])
 
-    def _nearest(self, rows: Ints, centroids: Floats, count: int, origin: Floats | None = None) -> Ints:
+    def _nearest(self, rows: Ints, centroids: Floats, probes: Probes, origin: Floats | None = None) -> Ints:
         def search(part: Ints) -> Ints:
             vectors = self._vectors.searched(part)
-            return _search(vectors if origin is None else vectors - origin, centroids, count)
+            return _search(vectors if origin is None else vectors - origin, centroids, probes)
 
-        none = np.empty((0, min(count, len(centroids))), np.int64)
+        none = np.empty((0, min(probes.most, len(centroids))), np.int64)
         return np.concatenate([none, *in_parallel(search, slices(rows, _ROUTED_AT_ONCE))])
 
     def _settle_in(self, rows: Ints, cells: Ints) -> None:
@@ -94,15 +108,15 @@ class Cells:
         present = np.concatenate([NO_ROWS, *self.members])
         centroids, origin = self._train(np.concatenate([present, arrivals]))
         self.centroids, self.members, self._resized = centroids + origin, [NO_ROWS] * len(centroids), set()
-        self._settle_in(present, self.route(present, 1)[:, 0])
+        self._settle_in(present, self.route(present, _HOME)[:, 0])
 
     def _train(self, rows: Ints) -> tuple[Floats, Floats]:
         """Centroids for the rows, relative to their mean so that near-duplicates still differ, and that mean."""
         count = max(1, len(rows) // self.target)
         sample = self._vectors.searched(np.random.default_rng(0).permutation(rows)[: count * _TRAINING_ROWS])
         origin = sample.mean(axis=0)
-        faiss.omp_set_num_threads(1)
-        kmeans = faiss.Kmeans(self._vectors.dimension, count, niter=4, min_points_per_centroid=1)
+        faiss.omp_set_num_threads(THREADS if len(sample) > _ROUTED_AT_ONCE else 1)
+        kmeans = faiss.Kmeans(self._vectors.dimension, count, niter=3, min_points_per_centroid=1)
         kmeans.train(sample - origin)
         return kmeans.centroids, origin
 
@@ -115,7 +129,7 @@ class Cells:
     def _split(self, cell: int) -> None:
         rows, self.members[cell] = self.members[cell], NO_ROWS
         centroids, origin = self._train(rows)
-        parts = self._nearest(rows, centroids, 1, origin)[:, 0]
+        parts = self._nearest(rows, centroids, _HOME, origin)[:, 0]
         if np.bincount(parts).max() > 0.9 * len(rows):  # k-means found only outliers, so cut across the rest
             along = self._vectors.searched(rows) @ np.random.default_rng(0).standard_normal(len(origin), np.float32)
             parts[np.argsort(along)] = np.arange(len(rows)) * len(centroids) // len(rows)
@@ -137,7 +151,8 @@ class Cells:
         return rows
 
 
-def _search(vectors: Floats, centroids: Floats, count: int) -> Ints:
+def _search(vectors: Floats, centroids: Floats, probes: Probes) -> Ints:
     faiss.omp_set_num_threads(1)  # holds for this thread only; OpenMP's threads would spin against Redis
-    nearest: Ints = faiss.knn(vectors, centroids, min(count, len(centroids)))[1]
-    return nearest
+    gaps, nearest = faiss.knn(vectors, centroids, min(probes.most, len(centroids)))
+    nearest[:, probes.least :][gaps[:, probes.least :] > _NEARLY_AS_CLOSE * gaps[:, :1]] = -1
+    return np.asarray(nearest)

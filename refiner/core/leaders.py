@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refiner.core.arrays import NO_ROWS, Floats, Ints, as_rows
+from refiner.core.arrays import NO_ROWS, Bools, Floats, Ints, as_rows
 from refiner.core.compiled import kernel
 from refiner.core.items import Registry
 from refiner.table import probabilities
@@ -37,11 +37,17 @@ class Leaders:
         self._cutoff = _LAST
         self.floor = -np.inf  # the score at the cut-off
 
-    def update(self, scores: Floats, changed: Ints, items: Registry, removed: dict[str, int]) -> RankingChange | None:
+    def update(
+        self, scores: Floats, changed: Ints, is_changed: Bools, items: Registry, removed: dict[str, int]
+    ) -> RankingChange | None:
         before = self._ranks
-        ranks = NO_ROWS if before is None else _merged(before, scores, changed, self._cutoff)
+        ranks = NO_ROWS if before is None else _merged(before, scores, changed, is_changed, self._cutoff)
         if before is None or (len(ranks) < self._top and self._cutoff != _LAST):
-            ranks, self._cutoff, self.floor = _merged(NO_ROWS, scores, np.arange(len(scores)), _LAST), _LAST, -np.inf
+            ranks, self._cutoff, self.floor = (
+                _merged(NO_ROWS, scores, np.arange(len(scores)), is_changed, _LAST),
+                _LAST,
+                -np.inf,
+            )
         if len(ranks) > 2 * self._top:
             ranks = np.partition(ranks, 2 * self._top)[: 2 * self._top]
             self._cutoff = int(ranks.max())
@@ -62,13 +68,12 @@ class Leaders:
 
 
 @kernel
-def _merged(ranks: Ints, scores: Floats, changed: Ints, cutoff: int) -> Ints:
+def _merged(ranks: Ints, scores: Floats, changed: Ints, is_changed: Bools, cutoff: int) -> Ints:
     """The ranks that still stand, and those of the changed rows that pass the cut-off. Not sorted."""
     merged, count = np.empty(len(ranks) + len(changed), np.int64), 0
     for rank in ranks:
-        at = np.searchsorted(changed, rank & _ROW_MASK)
         merged[count] = rank
-        count += at == len(changed) or changed[at] != rank & _ROW_MASK
+        count += not is_changed[rank & _ROW_MASK]
     for row in changed:
         bits = np.int64(np.float32(scores[row]).view(np.int32))
         merged[count] = (bits & 0x7FFFFFFF if bits < 0 else ~bits) << 32 | row

@@ -15,8 +15,9 @@ from scipy.sparse import csr_array
 from refiner.core.adjacency import Adjacency
 from refiner.core.arrays import NO_ROWS, Floats, Ints, grown, slices, union
 from refiner.core.compiled import in_parallel
+from refiner.core.lanes import LANES
 from refiner.core.model import Walk
-from refiner.core.relaxation import LANES, Matrix, enqueue, push, replace_seeds, sweep
+from refiner.core.relaxation import Matrix, enqueue, push, replace_seeds, sweep
 
 TOLERANCE = 0.02  # ε, as a share of the channel's mean |seed|, at worst twice that after its seeds thin out
 _SWEPT_SHARE = 0.25  # when this share of the rows is stale, sweeping all is quicker than following a queue

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from refiner.core.arrays import Floats, Ints
 from refiner.core.compiled import inlined, kernel
+from refiner.core.lanes import largest, load, magnitude, spread, store
 
-LANES = 16  # a fixed width lets the compiler use whole vector registers
 _ROUNDING = np.float32(2e-6)  # float32 cannot resolve a residual below this share of its value
 _OVER_RELAXATION = np.float32(1.2)  # about halves the sweeps; any value below 2 converges, as W is symmetric
 
@@ -44,16 +46,12 @@ def enqueue(bounds: Floats, rows: Ints) -> Ints:
 @kernel
 def sweep(matrix: Matrix, seeds: Floats, values: Floats, alphas: Floats, gains: Floats, rows: Ints) -> float:
     """One Gauss-Seidel pass. Gives the largest residual met, in tolerances."""
-    starts, counts, columns, weights, left, right, symmetric = matrix
-    residual, largest = np.empty(LANES, np.float32), np.float32(0)
+    worst = np.float32(0)
     for row in rows:
-        _gather(starts, counts, columns, weights, left, right, symmetric, values, row, residual)
-        size = _measure(seeds, values, alphas, gains, row, residual)
-        step = _OVER_RELAXATION if size > 1 else np.float32(1)
-        for lane in range(LANES):
-            values[row, lane] += step * residual[lane]
-        largest = max(largest, size)
-    return float(largest)
+        residual, size = _residual(matrix, seeds, values, load(alphas, 0), load(gains, 0), row)
+        store(values, row, load(values, row) + residual * spread(_OVER_RELAXATION if size > 1 else 1))
+        worst = max(worst, size)
+    return float(worst)
 
 
 @kernel
@@ -70,74 +68,67 @@ def push(
 ) -> tuple[Ints, Ints]:
     """Push queued rows until each is within tolerance, or within `share` of the largest residual met, or until
     `visits` are spent. Gives the rows that moved (some twice) and the new queue."""
-    starts, counts, columns, weights, left, right, symmetric = matrix
-    residual, alpha, floor = np.empty(LANES, np.float32), alphas.max(), np.float32(1)
-    moved = [np.int64(0) for _ in range(0)]
-    busy = True
-    while busy:
-        busy, waiting = False, [np.int64(0) for _ in range(0)]
-        for at in range(len(queue)):
-            if visits <= 0:
-                return np.array(moved), np.concatenate((queue[at:], np.array(waiting)))
-            row = queue[at]
-            if bounds[row] > floor:
-                busy, visits = True, visits - 1
-                _gather(starts, counts, columns, weights, left, right, symmetric, values, row, residual)
-                bounds[row] = _measure(seeds, values, alphas, gains, row, residual)
-            size = bounds[row]
-            if size <= floor:
-                if size > 1:
-                    waiting.append(row)
-                continue
-            floor, bounds[row] = max(floor, np.float32(share * size)), 0
-            for lane in range(LANES):
-                values[row, lane] += residual[lane]
-            moved.append(row)
-            for view in range(starts.shape[1]):
-                sent = alpha * size * right[row, view]
-                for entry in range(starts[row, view], starts[row, view] + counts[row, view]):
-                    other = columns[entry]
-                    before = bounds[other]
-                    bounds[other] = before + sent * weights[entry] * left[other, view]
-                    if before <= 1 and bounds[other] > 1:
-                        waiting.append(np.int64(other))
-        queue = np.array(waiting)
-    return np.array(moved), queue
+    moved, floor = queue[:0], np.float32(1)
+    while len(queue) and visits > 0:
+        now, later = queue[:visits], queue[visits:]
+        pushed, waiting, floor = _push_round(matrix, seeds, values, alphas, gains, bounds, now, share, floor)
+        moved, queue, visits = np.concatenate((moved, pushed)), np.concatenate((later, waiting)), visits - len(now)
+        if not len(pushed) and not len(later):
+            break
+    return moved, queue
 
 
-@inlined
-def _gather(
-    starts: Ints,
-    counts: Ints,
-    columns: Ints,
-    weights: Floats,
-    left: Floats,
-    right: Floats,
-    symmetric: bool,
+@kernel
+def _push_round(
+    matrix: Matrix,
+    seeds: Floats,
     values: Floats,
-    row: int,
-    out: Floats,
-) -> None:
-    """out = (PF)[row]"""
-    for lane in range(LANES):
-        out[lane] = 0
-    for view in range(starts.shape[1]):
-        factor = left[row, view]
-        for entry in range(starts[row, view], starts[row, view] + counts[row, view]):
-            other = np.uint32(columns[entry])
-            weight = factor * weights[entry]
-            if symmetric:
-                weight *= right[other, view]
-            for lane in range(LANES):
-                out[lane] += weight * values[other, lane]
+    alphas: Floats,
+    gains: Floats,
+    bounds: Floats,
+    rows: Ints,
+    share: float,
+    floor: np.float32,
+) -> tuple[Ints, Ints, np.float32]:
+    starts, counts, columns, weights, left, right, _ = matrix
+    alpha, most = alphas.max(), len(rows) + 1
+    for row in rows:
+        for view in range(counts.shape[1]):
+            most += counts[row, view]
+    pushed, waiting, pushes, waits = np.empty(len(rows), np.int64), np.empty(most, np.int64), 0, 0
+    for row in rows:
+        size = bounds[row]
+        if size > floor:
+            residual, size = _residual(matrix, seeds, values, load(alphas, 0), load(gains, 0), row)
+        if size <= floor:
+            bounds[row], waiting[waits] = size, row
+            waits += size > 1
+            continue
+        store(values, row, load(values, row) + residual)
+        floor, bounds[row], pushed[pushes] = max(floor, np.float32(share * size)), 0, row
+        pushes += 1
+        for view in range(starts.shape[1]):
+            sent, start = alpha * size * right[row, view], np.uint64(starts[row, view])
+            for entry in range(start, start + np.uint64(counts[row, view])):
+                other = np.uint32(columns[entry])
+                before = bounds[other]
+                bounds[other], waiting[waits] = before + sent * weights[entry] * left[other, view], other
+                waits += (before <= 1) & (bounds[other] > 1)
+    return pushed[:pushes], waiting[:waits], floor
 
 
 @inlined
-def _measure(seeds: Floats, values: Floats, alphas: Floats, gains: Floats, row: int, residual: Floats) -> np.float32:
-    """Turn (PF)[row] into the residual, and give its size in tolerances."""
-    size = np.float32(0)
-    for lane in range(LANES):
-        value = values[row, lane]
-        residual[lane] = seeds[row, lane] + alphas[lane] * (residual[lane] - seeds[row, lane]) - value
-        size = max(size, (abs(residual[lane]) - _ROUNDING * abs(value)) * gains[lane])
-    return size
+def _residual(matrix: Matrix, seeds: Floats, values: Floats, alphas: Any, gains: Any, row: int) -> tuple[Any, Any]:
+    """(1−α)Y + αPF − F on one row, and its size in tolerances."""
+    starts, counts, columns, weights, left, right, symmetric = matrix
+    around = spread(0)
+    for view in range(starts.shape[1]):
+        total, start = spread(0), np.uint64(starts[row, view])
+        for entry in range(start, start + np.uint64(counts[row, view])):
+            other = np.uint32(columns[entry])
+            weight = weights[entry] * right[other, view] if symmetric else weights[entry]
+            total = total + spread(weight) * load(values, other)
+        around = around + spread(left[row, view]) * total
+    seed, value = load(seeds, row), load(values, row)
+    residual = seed + alphas * (around - seed) - value
+    return residual, max(largest((magnitude(residual) - spread(_ROUNDING) * magnitude(value)) * gains), np.float32(0))

@@ -35,6 +35,7 @@ class Scoreboard:
         self._leaders: dict[str, Leaders] = {}
         self._floors: Floats = np.zeros(0, np.float32)  # no score below its label's floor is near the top
         self._rows = RowSet()
+        self._is_changed: Bools = np.zeros(0, bool)  # per row; scratch for `take`
         self._changed: Bools = np.zeros(0, bool)  # per column
         self._contested: Bools = np.zeros(0, bool)
         self._dropped: set[str] = set()
@@ -75,12 +76,14 @@ class Scoreboard:
             self._top, self._leaders = top, {}
         if removed or not self._leaders:  # a reused row may have the very score of its last item
             self._contested[:] = True
-        rankings = {}
+        rankings, self._is_changed = {}, grown(self._is_changed, len(items.names))
+        self._is_changed[rows] = True
         for column in self._contested.nonzero()[0].tolist():
             leaders = self._leaders.setdefault(self.labels[column], Leaders(top))
-            if change := leaders.update(self.packed[:, column], rows, items, removed):
+            if change := leaders.update(self.packed[:, column], rows, self._is_changed, items, removed):
                 rankings[self.labels[column]] = change
             self._floors[column] = leaders.floor
+        self._is_changed[rows] = False
         changes = Changes(rows, self._changed.nonzero()[0], added, removed, rankings, sorted(self._dropped))
         self._changed[:], self._contested[:], self._dropped = False, False, set()
         return changes

@@ -31,7 +31,7 @@ class Lists(NamedTuple):
 def search(vectors: Vectors, cells: Cells, lists: Lists, queries: Ints, probes: Ints) -> Ints:
     """Fill the queries' lists from their probed cells. Gives the other rows whose lists changed."""
     lanes = THREADS if len(queries) >= _FEW_QUERIES else 1
-    probed = np.flatnonzero(np.bincount(probes.ravel()))
+    probed = np.flatnonzero(np.bincount(probes.ravel() + 1)[1:])
     members = [cells.members[cell] for cell in probed.tolist()]
     scan = partial(
         _scan,
@@ -57,14 +57,15 @@ def _by_cell(queries: Ints, probes: Ints, cells: int) -> tuple[Ints, Ints]:
     """The queries of each cell, as offsets into one array."""
     starts = np.zeros(cells + 1, np.int64)
     for cell in probes.ravel():
-        starts[cell + 1] += 1
+        starts[cell + 1] += cell >= 0
     for cell in range(cells):
         starts[cell + 1] += starts[cell]
     filled, askers = starts.copy(), np.empty(probes.size, np.int64)
     for at in range(len(queries)):
         for cell in probes[at]:
-            askers[filled[cell]] = queries[at]
-            filled[cell] += 1
+            if cell >= 0:
+                askers[filled[cell]] = queries[at]
+                filled[cell] += 1
     return starts, askers
 
 

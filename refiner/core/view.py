@@ -7,12 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from refiner.core.arrays import NO_ROWS, Floats, Ints, RowSet, grown, union
-from refiner.core.cells import Cells
+from refiner.core.cells import Cells, Probes
 from refiner.core.search import Lists, search
 from refiner.core.twins import Twins
 from refiner.core.vectors import Vectors
 
-_PROBES = 8  # cells searched for each row; recall past about 0.85 does not improve the scores
+_PROBES = Probes(4, 16)  # for a recall above 0.9; more does not improve the scores
 _SMALL_PAIRS = 40_000_000  # a collection gets this many comparisons at least, so a small one is searched exactly
 
 
@@ -120,6 +120,7 @@ class View:
         self.cells.tidy()
         return changed
 
-    def _probes(self, size: int) -> int:
+    def _probes(self, size: int) -> Probes:
         wide = 2 * _SMALL_PAIRS // (max(size, 1) * 3 * self.cells.target) if self._thorough else 0
-        return max(_PROBES, wide, self.lists.rows.shape[1] // 2)
+        least = max(_PROBES.least, wide, self.lists.rows.shape[1] // 4)
+        return Probes(least, max(least, _PROBES.most))

@@ -21,7 +21,7 @@ from refiner.events import Event
 from refiner.questions import Answer, Question, Scored
 from refiner.settings import Settings, default_data_dir
 from refiner.splitting import split
-from refiner.store import asking, health, intake, metrics, positions, rejections, scores, sessions, status
+from refiner.store import asking, health, intake, metrics, placement, positions, rejections, scores, sessions, status
 from refiner.store.connection import call, connect, explain, explained
 from refiner.store.keys import Keys
 from refiner.store.metrics import Metrics, Reading
@@ -193,6 +193,29 @@ class Collection:
         with explained(self.redis):
             status.require(self.redis, self.keys)
             return rejections.newest(self.redis, self.keys, limit)
+
+    def resend(self, rejection: Rejection) -> str:
+        """Send a rejected event again, and take it off the list."""
+        if rejection.truncated:
+            raise BadEvent("it was too large to keep")
+        event = events.decode(rejection.fields)
+        if isinstance(event, events.Image | events.Thumbnail):
+            event.event_id = None  # it counted as seen from when it began to wait
+        position = self.send(event)
+        with explained(self.redis):
+            rejections.remove(self.redis, self.keys, rejection)
+        return position
+
+    def clear_lost(self) -> None:
+        """Clear the report that Redis lost events, once they have been sent again."""
+        with explained(self.redis):
+            status.require(self.redis, self.keys)
+            self.redis.hdel(self.keys.status, "lost")
+
+    def drop(self) -> None:
+        """Delete the collection for good."""
+        with explained(self.redis):
+            placement.drop(self.redis, self.keys)
 
     def thumbnail(self, id: str) -> bytes | None:
         return self.thumbnails([id])[0]

@@ -11,7 +11,7 @@ from typing import Any
 import click
 import msgspec
 
-from refiner.settings import default_data_dir
+from refiner.settings import Settings, default_data_dir
 
 Command = Callable[..., None]
 
@@ -31,6 +31,13 @@ data_dir_option = click.option(
     show_default="refiner, in the user's data directory",
     help="Where snapshots and the private Redis are kept.",
 )
+snapshots_option = click.option(
+    "--snapshots",
+    envvar="REFINER_SNAPSHOTS",
+    show_envvar=True,
+    metavar="URL",
+    help="A directory or fsspec URL that all workers share, in place of one in the data directory.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
 
@@ -47,6 +54,18 @@ def with_client(command: Command) -> Command:
             command(client=client, **options)
 
     return connected
+
+
+def with_snapshots(command: Command) -> Command:
+    """Above `with_client`: add --snapshots, and pass `snapshots_url`, which follows --data-dir by default."""
+
+    @snapshots_option
+    @functools.wraps(command)
+    def located(snapshots: str | None, data_dir: str, **options: Any) -> None:
+        url = Settings(snapshots=snapshots, data_dir=data_dir).snapshots_url
+        command(snapshots_url=url, data_dir=data_dir, **options)
+
+    return located
 
 
 def print_json(value: object) -> None:

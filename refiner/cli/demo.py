@@ -66,6 +66,8 @@ def demo(keep: bool, port: int | None) -> None:
 
 
 def _refine(collection: Collection, digits: Digits) -> None:
+    import numpy as np
+
     from refiner.demo import LABELS, SOURCES
 
     started = time.monotonic()
@@ -78,12 +80,11 @@ def _refine(collection: Collection, digits: Digits) -> None:
     table, inputs = collection.scores(digits.ids), digits.inputs()
     refined = table.scores[:, [table.labels.index(label) for label in LABELS]]
     reliability = {source.name: source.reliability for source in collection.sources()}
-    mean = sum(inputs.values()) / len(inputs)
     print_table(
         ["", "mAP", "accuracy", "reliability", "what it is"],
         [
             *((name, *digits.quality(inputs[name]), reliability[name], about) for name, about in SOURCES.items()),
-            ("input", *digits.quality(mean), None, "the mean of those sources"),
+            ("input", *digits.quality(np.mean(list(inputs.values()), axis=0)), None, "the mean of those sources"),
             ("refined", *digits.quality(refined), None, "what refiner publishes"),
         ],
     )

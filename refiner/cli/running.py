@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from refiner.cli.common import Command, data_dir_option, redis_url_option
+from refiner.cli.common import Command, data_dir_option, redis_url_option, snapshots_option
 from refiner.settings import Settings
 
 _DEFAULTS = Settings()
@@ -23,12 +23,7 @@ def _worker_options(command: Command) -> Command:
     options = [
         redis_url_option,
         data_dir_option,
-        _setting(
-            "snapshots",
-            str,
-            "A directory or fsspec URL that all workers share, in place of one in the data directory.",
-            metavar="URL",
-        ),
+        snapshots_option,
         _setting("workers", click.IntRange(min=0), "Processes that own collections."),
         _setting("embedders", click.IntRange(min=0), "Processes that turn images into vectors and thumbnails."),
         _setting(

@@ -28,6 +28,7 @@ class Rejection(Struct):
     reason: str
     fields: dict[bytes, bytes]  # the event's stream fields
     truncated: bool  # too large to keep whole, so it cannot be sent again from here
+    entry: str = ""  # its id in the capped stream
 
 
 def record(collection: Keys, position: str, reason: str, fields: Mapping[bytes, bytes], at: str) -> list[Command]:
@@ -36,7 +37,7 @@ def record(collection: Keys, position: str, reason: str, fields: Mapping[bytes, 
         fields = {b"json": fields.get(b"json", b"")[:4096], b"truncated": b"1"}
     why = reason[:_REASON_LENGTH].encode(errors="replace")
     entry = {**fields, b"position": position.encode(), b"reason": why}
-    added = "XADD", collection.rejected, "MAXLEN", KEPT, at, *chain(*entry.items())
+    added: Command = "XADD", collection.rejected, "MAXLEN", KEPT, at, *chain(*entry.items())
     if at == position:
         return [added]
     index = collection.rejected_late
@@ -51,7 +52,11 @@ def shrink(client: Redis, collection: Keys) -> list[Command]:
 
 
 def newest(client: Redis, collection: Keys, limit: int) -> list[Rejection]:
-    return [_parse(fields) for _, fields in call(client, "XREVRANGE", collection.rejected, "+", "-", "COUNT", limit)]
+    return [_parse(*entry) for entry in call(client, "XREVRANGE", collection.rejected, "+", "-", "COUNT", limit)]
+
+
+def remove(client: Redis, collection: Keys, rejection: Rejection) -> None:
+    client.xdel(collection.rejected, rejection.entry)
 
 
 def require_none(client: Redis, collection: Keys, positions: list[str]) -> None:
@@ -60,11 +65,11 @@ def require_none(client: Redis, collection: Keys, positions: list[str]) -> None:
     entries, late = together(client, at_once, ("ZMSCORE", collection.rejected_late, *positions))
     if at := next(filter(None, late), None):
         entries += call(client, "XRANGE", collection.rejected, int(at), int(at))
-    for _, fields in entries:
+    for entry, fields in entries:
         if fields[b"position"].decode() in positions:
-            raise BadEvent(_parse(fields).reason)
+            raise BadEvent(_parse(entry, fields).reason)
 
 
-def _parse(fields: dict[bytes, bytes]) -> Rejection:
+def _parse(entry: bytes, fields: dict[bytes, bytes]) -> Rejection:
     position, reason, truncated = fields.pop(b"position"), fields.pop(b"reason"), fields.pop(b"truncated", None)
-    return Rejection(position.decode(), reason.decode(), fields, truncated is not None)
+    return Rejection(position.decode(), reason.decode(), fields, truncated is not None, entry.decode())

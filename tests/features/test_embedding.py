@@ -2,15 +2,16 @@
 
 import io
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
+from refiner_workers.embedding import STRIKES
 from skimage import data
 
 from refiner import events
 from refiner.errors import BadEvent, Unavailable
 from refiner.store import images
-from refiner_workers.embedding import STRIKES
 from tests.features.pictures import grey_of, picture
 from tests.support.processes import RedisServer, Workers, until
 
@@ -109,11 +110,10 @@ def test_a_delete_wins_over_a_running_job_and_a_killed_job_is_done_again(host, t
 
         def pause_in_mid_job():
             process.suspend()
-            if running := [
-                ticket for ticket in redis.hkeys(keys.strikes) if 0 < (redis.zscore(keys.tickets, ticket) or 0) < np.inf
-            ]:
-                return events.decode(redis.xrange(keys.events, running[0].split(b'"')[1], count=1)[0][1]).id
-            process.resume()
+            for member in redis.hkeys(keys.strikes):
+                if redis.zscore(keys.tickets, member) not in (None, np.inf):
+                    return images.waiting_event(redis, keys, msgspec.json.decode(member, type=images.Ticket)).id
+            return process.resume()
 
         deleted = until(pause_in_mid_job)
         collection.wait(collection.delete([deleted]))

@@ -80,7 +80,7 @@ def show(comparison: Comparison, per_label: bool, as_json: bool) -> None:
 
 def _input(subject: Subject, source: SourceReport) -> ScoreTable:
     table = _joined(input_pages(subject.ask, source.name))
-    return replace(table, scores=-table.scores) if source.lower_is_better and source.kind != "ranking" else table
+    return replace(table, scores=-table.scores) if source.lower_is_better else table
 
 
 def _joined(pages: Iterable[ScoreTable]) -> ScoreTable:

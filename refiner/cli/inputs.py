@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from refiner.cli.arrow import load_arrow
 from refiner.cli.common import Command, shown
 from refiner.cli.extracting import extractor_option
 from refiner.formats.names import ROLES
@@ -150,23 +151,27 @@ def with_opener(command: Command) -> Command:
         encoding: str,
         **options: Any,
     ) -> None:
+        context = click.get_current_context()
         labels = cycle(label) if len(label) == 1 else iter(label)
 
         def open_file(path: str) -> InputFile:
             from refiner.formats.file import Hints, InputFile
 
-            return InputFile(_rereadable(path), Hints(labels, column, delimiter, decimal, encoding), note, path)
+            load_arrow()
+            return InputFile(
+                _rereadable(path, context), Hints(labels, column, delimiter, decimal, encoding), note, path
+            )
 
         command(open_file=open_file, **options)
 
     return reading
 
 
-def _rereadable(path: str) -> Path:
+def _rereadable(path: str, context: click.Context) -> Path:
     """Readers look at a file more than once, so a pipe is saved first."""
     if path != "-" and Path(path).is_file():
         return Path(path)
-    saved = click.get_current_context().with_resource(tempfile.NamedTemporaryFile())  # noqa: SIM115  click closes it
+    saved = context.with_resource(tempfile.NamedTemporaryFile())  # noqa: SIM115  click closes it
     with click.open_file(path, "rb") as pipe:
         shutil.copyfileobj(pipe, saved)
     saved.flush()

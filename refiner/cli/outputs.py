@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from refiner.cli.arrow import load_arrow
 from refiner.cli.common import Command
 from refiner.cli.inputs import counted, note, stacked
 
@@ -42,6 +43,7 @@ class Output:
         from refiner.formats.output import output
         from refiner.formats.writing import write_scores
 
+        load_arrow()
         with output(self.path) as stream:
             options: dict[str, Any] = {"reached": self.reached, "threshold": self.threshold, "depth": self.depth}
             written = write_scores(pages, stream, self.format, **options)

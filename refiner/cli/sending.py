@@ -19,6 +19,7 @@ from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.client import Client
 from refiner.errors import BadEvent, BadImage, Unavailable
 from refiner.events import Configure, Event, Image, Items, Ranking, Scores, Verdicts, checked
+from refiner.formats.ahead import ahead
 from refiner.splitting import split
 
 _HELD_BYTES = 32 << 20  # read before anything is sent, so that all but large files go whole or not at all
@@ -62,7 +63,7 @@ class Push:
 
     def send(self, fed: Iterator[Fed]) -> None:
         try:
-            for origin, event in chain(_held(fed), fed):
+            for origin, event in chain(_held(fed), ahead(fed)):
                 for part in split(event):
                     self._send(origin, part)
         except BaseException:

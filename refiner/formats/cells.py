@@ -85,9 +85,9 @@ class Cells:
         authors, author_codes = self._authors(chunk)
         self.repeats.add(hashes(ids) + self._author_weight * hashes(authors)[author_codes], chunk.where)
         for rows in _groups(author_codes):
-            some = ids if len(rows) == len(ids) else [ids[row] for row in rows]
+            some, theirs = (ids, values) if len(authors) == 1 else ([ids[row] for row in rows], values[rows])
             places = np.broadcast_to(rows[:, None], (len(rows), len(labels)))
-            yield Block(authors[author_codes[rows[0]]], some, labels, values[rows], chunk, places)
+            yield Block(authors[author_codes[rows[0]]], some, labels, theirs, chunk, places)
 
     def _long(self, chunk: Chunk) -> Iterator[Block]:
         """Labels that list the same ids share a block, so a full table in long form costs what a wide one does."""

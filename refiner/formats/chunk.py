@@ -92,7 +92,7 @@ class Chunk:
             common = pa.string() if any(pa.types.is_string(cells.type) for cells in parts) else pa.float64()
             parts = [pc.cast(cells, common, safe=False) for cells in parts]
         try:
-            return reader.parse(pa.concat_arrays(parts)).reshape(len(columns), len(self)).T
+            return reader.parse(pa.chunked_array(parts)).reshape(len(columns), len(self)).T
         except BadNumber as bad:
             at, row = divmod(bad.index, len(self))
             raise self.error(row, f"{parts[at][row].as_py()!r:.60} in {self._title(columns[at])} {bad}") from None

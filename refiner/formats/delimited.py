@@ -19,6 +19,7 @@ import pyarrow.csv
 
 from refiner.errors import BadFile
 from refiner.formats import formulas, names
+from refiner.formats.ahead import ahead
 from refiner.formats.chunk import Chunk
 from refiner.formats.file import InputFile
 from refiner.formats.numbers import is_fraction, is_number
@@ -41,7 +42,7 @@ def read_delimited(file: InputFile) -> Iterator[Chunk]:
     """A file without a header gives columns without names."""
     shape, done = _shape(file), 0
     grouping_marks = ",." if shape.delimiter == ";" else ","  # semicolons come from locales that write 1.000
-    for batch in _batches(file, shape):
+    for batch in ahead(_batches(file, shape)):
         chunk = Chunk(file, shape.names, batch.columns, partial(_line_of, file, shape, done), _tidy, grouping_marks)
         done += len(chunk)
         if len(chunk := _without_blank_rows(chunk)):

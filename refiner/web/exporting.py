@@ -12,6 +12,7 @@ from litestar.params import QueryParameter
 from litestar.response import Stream
 
 from refiner.formats.writing import Format, write_scores, write_verdicts
+from refiner.paging import input_pages
 from refiner.questions import ListVerdicts
 from refiner.web.asking import ask
 from refiner.web.inputs import Named, Only
@@ -24,9 +25,10 @@ FileFormat = Annotated[Format, QueryParameter(description="CSV and TSV escape sp
 
 
 @get("/export", media_type=_FILE)
-async def export(current: Named, format: FileFormat = "csv") -> Stream:
-    """Every item's refined scores, as `refiner export` writes them."""
-    return await _download(f"{current.name}.{format}", partial(write_scores, current.pages(), format=format))
+async def export(current: Named, format: FileFormat = "csv", source: Only = None) -> Stream:
+    """Every item's refined scores, or one source's scores as they were sent."""
+    pages = current.pages() if source is None else input_pages(current.ask, source)
+    return await _download(f"{current.name}.{format}", partial(write_scores, pages, format=format))
 
 
 @get("/verdicts.csv", media_type=_FILE)

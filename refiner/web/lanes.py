@@ -16,6 +16,7 @@ class Lane:
     """Calls past the lane's width queue, or with a `refusal` are turned away."""
 
     def __init__(self, width: int, refusal: str | None = None) -> None:
+        self.width = width
         self._limiter = CapacityLimiter(width)
         self._refusal = refusal
 

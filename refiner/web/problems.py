@@ -9,7 +9,7 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 from msgspec import Struct
 
-from refiner.errors import BadEvent, BadSetup, NotFound, Overloaded, RefinerError, Unavailable
+from refiner.errors import BadEvent, BadQuestion, BadSetup, NotFound, Overloaded, RefinerError, Unavailable
 from refiner.web.guard import Forbidden, Unauthorized
 
 
@@ -43,6 +43,8 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
     """The answer to any exception that a handler lets out."""
     if isinstance(error, RefinerError):
         return refusal(error)
+    if isinstance(error, RecursionError):  # from the JSON parser; nothing else here recurses
+        return refusal(BadQuestion("the body is nested too deeply"))
     if isinstance(error, HTTPException) and error.status_code < 500:
         status, cause, headers = error.status_code, _cause(request, error), error.headers
     else:
@@ -58,5 +60,12 @@ def _cause(request: Request[Any, Any, Any], error: HTTPException) -> str:
     if error.status_code == 404:
         return "no such address; /openapi.json lists them"
     if isinstance(error, ValidationException) and isinstance(error.extra, list):
-        return "; ".join(f"`{fault.get('key', 'body')}`: {fault['message']}" for fault in error.extra)
+        return "; ".join(map(_field_cause, error.extra))
     return error.detail
+
+
+def _field_cause(fault: dict[str, str]) -> str:
+    field = fault.get("key", "data")  # Litestar's name for the whole body
+    return (
+        "the body must be a JSON object of the documented form" if field == "data" else f"`{field}`: {fault['message']}"
+    )

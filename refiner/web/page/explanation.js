@@ -10,14 +10,14 @@ import { markOf, sent } from "./verdicts.js";
 const note = (text) => element("p", { className: "muted" }, text);
 const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
 
-function subject(collection, { id, score, reached, input_score, said, verdict }) {
+function subject(collection, { id, score, reached, input_score, verdict }) {
   const given = verdict && element("span", {},
     element("b", { className: markOf(verdict) }, markOf(verdict)),
     verdict.by && " by ", verdict.by && named(verdict.by),
     element("br"), element("small", {}, format.moment(verdict.at)));
   return element("div", { className: "subject" }, picture(collection, id), element("dl", {},
     fact(reached ? "Refined score" : "Refined score (no evidence reaches it)", format.score(score), "headline"),
-    fact("From its own sources alone", said.length && input_score !== null ? format.score(input_score) : "none"),
+    fact("From its own sources alone", input_score === null ? "none" : format.score(input_score)),
     fact("Verdict", given ?? "none")));
 }
 

@@ -3,7 +3,7 @@
 import { byId, element, named } from "./dom.js";
 import * as format from "./format.js";
 import { picture } from "./pictures.js";
-import { markOf } from "./verdicts.js";
+import { author, markOf } from "./verdicts.js";
 
 const grid = byId("grid");
 let tiles = new Map(); // id → tile; kept across updates, so that pictures do not flicker
@@ -33,13 +33,13 @@ function movement(card) {
 function paint(tile, card, byInput) {
   const mark = markOf(card.verdict);
   tile.dataset.verdict = mark;
-  tile.querySelector(".place").textContent = format.count((byInput && card.input_place) || card.place);
+  tile.querySelector(".place").textContent = `#${format.short((byInput && card.input_place) || card.place)}`;
   Object.assign(tile.querySelector(".score"), card.reached || card.verdict
     ? { textContent: format.score(card.score), className: "score", title: "Refined score" }
-    : { textContent: "no evidence", className: "score muted", title: "No evidence reaches this item yet" });
+    : { textContent: "unknown", className: "score muted", title: "No evidence reaches this item yet" });
   Object.assign(tile.querySelector(".move"), movement(card));
   const byline = tile.querySelector(".byline");
-  byline.hidden = !card.verdict && !card.rival;
+  byline.hidden = card.verdict ? card.verdict.by === author() : !card.rival;
   if (card.verdict) byline.replaceChildren(named(card.verdict.by ?? "no author"));
   else if (card.rival) byline.replaceChildren("marked ", named(card.rival.label));
   for (const button of tile.querySelectorAll("[data-mark]")) button.ariaPressed = button.dataset.mark === mark;

@@ -34,7 +34,8 @@ function quality(measured) {
 }
 
 function trouble(status) {
-  if (status.problem || status.lost) return format.sentence(status.problem ?? status.lost);
+  const problem = status.problem ?? status.lost ?? status.image_problem;
+  if (problem) return format.sentence(problem);
   if (status.backlog && !status.owner) return "No worker holds this collection yet, so new events are waiting.";
   return status.accepting ? null : "The service is catching up, and asks producers to wait.";
 }
@@ -50,6 +51,7 @@ export function showHealth(status) {
     fact("Items", format.count(status.items)),
     status.without_vector && fact("Without vector", format.count(status.without_vector), "caution"),
     fact("Backlog", format.count(status.backlog), status.accepting ? "" : "caution"),
+    status.images_waiting && fact("Images to embed", format.count(status.images_waiting)),
     fact("Freshness", status.latency === null ? "–" : format.duration(status.latency)),
     rejections(status.rejected),
     quality(status.summary?.quality),

@@ -1,0 +1,37 @@
+"""The review page as a person uses it."""
+
+import re
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+
+
+class Review:
+    def __init__(self, page, http, **view):
+        self.page = page
+        page.goto(f"{http}/?{urlencode(view)}")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def tile(self, id):
+        return self.page.locator(".tile").nth(self.ids().index(id))
+
+    def ids(self):
+        """In the grid's order, once it has stopped updating."""
+        self.page.locator(".tile").first.wait_for()
+        expect(self.page.locator("#state")).not_to_have_text(re.compile("Updating"))
+        return self.page.locator(".tile").evaluate_all("tiles => tiles.map(tile => tile.dataset.id)")
+
+    def mark(self, id, mark):
+        self.tile(id).get_by_role("button", name=mark, exact=True).click()
+
+    def sign(self, name):
+        self.page.get_by_label("Reviewer").fill(name)
+        self.page.get_by_label("Reviewer").blur()
+
+    def expect_counts(self, positive, negative):
+        expect(self.page.locator("#positive-count")).to_have_text(str(positive))
+        expect(self.page.locator("#negative-count")).to_have_text(str(negative))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("name")
 @with_inputs
+@click.option(
+    "--thumbnails",
+    type=click.Path(exists=True, file_okay=False),
+    help="A folder of images for the review page only, for items whose vectors you bring yourself.",
+)
 @with_opener
 @with_settings
 @click.option(
@@ -32,6 +38,7 @@ if TYPE_CHECKING:
 def push(
     name: str,
     inputs: Inputs,
+    thumbnails: str | None,
     open_file: Opener,
     settings: Configure,
     wait: bool | None,
@@ -49,10 +56,11 @@ def push(
     The options that take NAME=FILE can be repeated. Pushing a file again is harmless.
     """
     from refiner.cli.feeding import feed
-    from refiner.cli.sending import Push, image_events
+    from refiner.cli.pictures import image_events, thumbnail_events
+    from refiner.cli.sending import Push
 
     pushing = Push(client, name)
-    events = feed(inputs, settings, open_file, image_events)
+    events = chain(feed(inputs, settings, open_file, image_events), thumbnail_events(thumbnails) if thumbnails else ())
     if check:
         pushing.check(events)
     else:

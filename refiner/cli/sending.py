@@ -17,8 +17,8 @@ from refiner.cli.feeding import Fed, blamed_on, refused
 from refiner.cli.inputs import counted, note
 from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.client import Client
-from refiner.errors import BadEvent, BadImage, Unavailable
-from refiner.events import Configure, Event, Image, Items, Ranking, Scores, Verdicts, checked
+from refiner.errors import BadEvent, Unavailable
+from refiner.events import Configure, Event, Image, Items, Ranking, Scores, Thumbnail, Verdicts, checked
 from refiner.formats.ahead import ahead
 from refiner.splitting import split
 
@@ -27,24 +27,6 @@ _SMALL_BYTES = 8 << 20
 _ID_BYTES = 64  # about what an id takes in memory
 _FOLLOW_SECONDS = 30
 _FOREVER = 1e9
-
-
-def image_events(folder: str, specs: tuple[str, ...]) -> Iterator[Event]:
-    """The pixels as they are: workers embed them."""
-    from refiner.features.extractors import configuration, extractors_named
-    from refiner.features.folder import list_images
-    from refiner.features.pixels import read_image
-
-    files = list_images(folder)
-    if specs:
-        yield configuration(extractors_named(specs))
-    with progress(folder, len(files)) as advance:
-        for id, path in files:
-            try:
-                yield Image(id, read_image(path))
-            except BadImage as error:
-                refused(id, str(error))
-            advance(1)
 
 
 class Push:
@@ -96,7 +78,7 @@ class Push:
         with blamed_on(origin):
             position = self._collection.send(event)
         self._origins[position] = origin
-        if isinstance(event, Image):
+        if isinstance(event, Image | Thumbnail):
             self._images[position] = event.id
         self._bytes += _weight(event)
         self._count(origin, event)
@@ -150,7 +132,7 @@ def _amounts(event: Event) -> dict[str, int]:
             return {"ranking": 1, "id": len(event.ids)}
         case Verdicts():
             return {"verdict": len(event.positive) + len(event.negative)}
-        case Image():
+        case Image() | Thumbnail():
             return {"image": 1}
     return {}
 
@@ -161,6 +143,6 @@ def _weight(event: Event) -> int:
             return _ID_BYTES * len(event.ids) + sum(rows.nbytes for rows in event.vectors.values())
         case Scores():
             return len(event.ids) * (_ID_BYTES + 4 * len(event.labels))
-        case Image():
+        case Image() | Thumbnail():
             return len(event.image)
     return _ID_BYTES * sum(_amounts(event).values())

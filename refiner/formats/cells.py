@@ -47,8 +47,7 @@ class Cells:
     """
 
     def __init__(self, file: InputFile, prefer_rank: bool = False, one_author: bool = False) -> None:
-        self._author_weight = 0 if one_author else 3
-        self.file = file
+        self.file, self._one_author = file, one_author
         self._chunks = read_table(file)
         self._first = next(self._chunks)
         self.layout = layout_of(self._first)
@@ -83,7 +82,7 @@ class Cells:
         labels, values = [chunk.names[at] for at in columns], chunk.numbers(columns, self._numbers)
         ids = chunk.text(self.layout.id, limits.ID_LENGTH).to_pylist()
         authors, author_codes = self._authors(chunk)
-        self.repeats.add(hashes(ids) + self._author_weight * hashes(authors)[author_codes], chunk.where)
+        self.repeats.add(hashes(ids) + self._author_keys(authors)[author_codes], chunk.where)
         for rows in _groups(author_codes):
             some, theirs = (ids, values) if len(authors) == 1 else ([ids[row] for row in rows], values[rows])
             places = np.broadcast_to(rows[:, None], (len(rows), len(labels)))
@@ -97,11 +96,7 @@ class Cells:
         ids, id_codes = _coded(chunk.text(self.layout.id, limits.ID_LENGTH))
         authors, author_codes = self._authors(chunk)
         labels, label_codes = self._labels(chunk)
-        keys = (
-            hashes(ids)[id_codes]
-            + self._author_weight * hashes(authors)[author_codes]
-            + 5 * hashes(labels)[label_codes]
-        )
+        keys = hashes(ids)[id_codes] + 5 * hashes(labels)[label_codes] + self._author_keys(authors)[author_codes]
         self.repeats.add(keys, chunk.where)
         alike: dict[tuple[int, bytes], list[Rows]] = defaultdict(list)
         for rows in _groups(author_codes * len(labels) + label_codes):
@@ -110,6 +105,10 @@ class Cells:
             rows = np.stack(groups, axis=1)
             some = list(map(ids.__getitem__, id_codes[rows[:, 0]].tolist()))
             yield Block(authors[author], some, [labels[at] for at in label_codes[rows[0]]], values[rows], chunk, rows)
+
+    def _author_keys(self, authors: list[str]) -> NDArray[np.int64]:
+        """Each part of a key has its own factor, so that an id and a label cannot trade places."""
+        return hashes(authors) * (0 if self._one_author else 3)
 
     def _authors(self, chunk: Chunk) -> tuple[list[str], Rows]:
         if self.layout.by is None:
@@ -132,7 +131,7 @@ def _one_label_a_row(chunk: Chunk, layout: Layout) -> Chunk:
     spread = chunk.take(pc.list_parent_indices(labels).to_numpy()).with_column(layout.label, labels.flatten())
     if layout.score is None or chunk.content(layout.score) != "list":
         return spread
-    scores = chunk.columns[layout.score]
+    scores = chunk.lists(layout.score)
     if (differs := _lengths(scores) != _lengths(labels)).any():
         raise chunk.error(differs.argmax(), "the lists of labels and of scores differ in length")
     return spread.with_column(layout.score, scores.flatten())

@@ -20,6 +20,8 @@ Content = Literal["empty", "text", "whole", "fraction", "list", "other"]
 
 ROWS = 65_536  # in a chunk of a narrow table
 _SAMPLE = 100
+_BRACKETED = re.compile(r"\[(.*)\]", re.DOTALL)  # how pandas writes a list or an array into CSV
+_ELEMENT = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\s]+)""")
 _MEMBER = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=[;,|]|$)|([^;,|]+)')
 
 
@@ -59,6 +61,8 @@ class Chunk:
         sample = [cell.strip() for cell in text.filter(pc.not_equal(text, ""))[:_SAMPLE].to_pylist()]
         if not (filled := [cell for cell in sample if cell.casefold() not in SILENT]):
             return "empty"
+        if all(map(_BRACKETED.fullmatch, filled)) and any(re.search(r"[,\s']", cell) for cell in filled):
+            return "list"
         if not (numbers := [cell for cell in filled if is_number(cell)]):
             return "whole" if 2 * sum(map(is_yes_or_no, filled)) > len(filled) else "text"
         return "fraction" if 2 * len(numbers) > len(filled) and any(map(is_fraction, numbers)) else "whole"
@@ -108,6 +112,8 @@ class Chunk:
 
 
 def _members(cell: str) -> list[str]:
+    if listed := _BRACKETED.fullmatch(cell):
+        return ["".join(element) for element in _ELEMENT.findall(listed[1])]
     members = (quoted.replace('""', '"') or bare.strip() for quoted, bare in _MEMBER.findall(cell))
     return [member for member in members if member]
 

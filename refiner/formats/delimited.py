@@ -46,22 +46,19 @@ def read_delimited(file: InputFile) -> Iterator[Chunk]:
         chunk = Chunk(file, shape.names, batch.columns, partial(_line_of, file, shape, done), _tidy, grouping_marks)
         done += len(chunk)
         if len(chunk := _without_blank_rows(chunk)):
-            _refuse_totals(chunk)
+            _check_last_row(chunk)
             yield chunk
 
 
 def _shape(file: InputFile) -> _Shape:
     delimiter = file.hints.delimiter or _sniff(file)
-    rows = list(islice(_rows(file, file.sample, delimiter), len(file.sample)))
-    filled = [(last, cells) for _, last, cells in rows if any(cells)]
+    filled = [(last, cells) for _, last, cells in _rows(file, file.sample, delimiter) if any(cells)]
     if not filled:
         raise file.error("it has no rows")
     at = _header_row(file, [cells for _, cells in filled])
     last, cells = filled[at]
     if at:
-        file.note(
-            f"taken as the header; the {at} filled {'line' if at == 1 else 'lines'} above left out", f"line {last}"
-        )
+        file.note("the table starts here; the text above is left out", f"line {last}")
     if _is_header(file, cells):
         return _Shape(delimiter, _tidy(pa.array(cells)).to_pylist(), last)
     return _Shape(delimiter, [""] * len(cells), filled[at - 1][0] if at else 0)
@@ -172,13 +169,13 @@ def _without_blank_rows(chunk: Chunk) -> Chunk:
     return chunk.take(np.flatnonzero(~blank))
 
 
-def _refuse_totals(chunk: Chunk) -> None:
-    first = chunk.columns[0][-1].as_py().strip()
-    if (
-        first.replace(" ", "").rstrip(":").casefold() in _TOTALS
-        and names.plain(chunk.names[0]) not in names.ROLES["label"]
-    ):
+def _check_last_row(chunk: Chunk) -> None:
+    first, last = chunk.columns[0][-1].as_py().strip(), chunk.columns[-1][-1].as_py()
+    starts_with_label = names.plain(chunk.names[0]) in names.ROLES["label"]
+    if first.replace(" ", "").rstrip(":").casefold() in _TOTALS and not starts_with_label:
         raise chunk.error(len(chunk) - 1, f"{first!r} looks like a row of totals, not an item; delete the row")
+    if last.endswith(("\n", "\r")) and len(last.splitlines()) > 1:  # Arrow lets an open quote run to the file's end
+        raise chunk.error(len(chunk) - 1, "a quote is opened here and never closed")
 
 
 def _tidy(cells: Any) -> Any:

@@ -68,7 +68,7 @@ class InputFile:
     def label(self) -> str:
         """The label of a file that names none."""
         if (label := next(self.hints.labels, None)) is None:
-            raise self.error("it names no label; give one with --label")
+            raise self.error("it names no label; give one with --label, or its column with --column label=NAME")
         return label
 
     def error(self, cause: str, where: str = "") -> BadFile:

@@ -72,8 +72,8 @@ def layout_of(chunk: Chunk) -> Layout:
     free = other_columns(chunk, id)
     if nameless := [at for at in free if not chunk.names[at]]:
         raise chunk.file.error(f"column {nameless[0] + 1} has values but no name in the header")
-    numeric = [at for at in free if is_data(chunk, at)]
-    layout = _long(chunk, id, free, numeric) or _wide(chunk, id, free, numeric)
+    found = _Candidates.among(chunk, free)
+    layout = _wide(chunk, id, found) if _is_wide(chunk, found) else _long(chunk, id, found)
     used = {layout.label, layout.score, layout.rank, layout.by, *layout.wide}
     unused = [at for at in free if at not in used]
     note_unused(chunk, unused)
@@ -93,30 +93,66 @@ def _is_margin(chunk: Chunk, column: int, name: str) -> bool:
     return name.startswith(names.REACHED)
 
 
-def _long(chunk: Chunk, id: int, free: list[int], numeric: list[int]) -> Layout | None:
-    """None where the numbers are in columns of unknown names, which makes those names labels."""
-    choices = chunk.file.hints.columns
-    labels = [at for at in _having(chunk, "label", free) if chunk.content(at) != "fraction"]
-    scores = _having(chunk, "score", free) or [at for at in _having(chunk, "label", numeric) if at not in labels]
-    ranks, authors = _having(chunk, "rank", numeric), _having(chunk, "by", free)
-    unknown = [at for at in numeric if at not in {*labels, *scores, *ranks, *authors} and chunk.content(at) != "empty"]
-    names_labels = any(at not in numeric for at in labels)
-    if names_labels and len(unknown) == 1 and not scores and not ranks:
-        scores = [unknown.pop()]
-        chunk.file.note(f"column {chunk.names[scores[0]]!r} is taken as the score")
-    was_told = any(names.chosen(role, chunk.names, choices) is not None for role in ("label", "score", "rank"))
-    if unknown and not was_told and not (names_labels and (scores or ranks)):
-        return None
-    if not (labels or scores or ranks) and numeric:
-        return None
-    label, score = _only(chunk, "label", labels), _only(chunk, "score", scores)
-    return Layout(id, [], label, score, rank=next(iter(ranks), None), by=next(iter(authors), None))
+@dataclass(frozen=True)
+class _Candidates:
+    """The columns that could have each role. `unknown` are those of numbers whose names suggest none."""
+
+    numeric: list[int]
+    labels: list[int]
+    scores: list[int]
+    ranks: list[int]
+    authors: list[int]
+    unknown: list[int]
+
+    @classmethod
+    def among(cls, chunk: Chunk, columns: list[int]) -> _Candidates:
+        numeric = [at for at in columns if is_data(chunk, at)]
+        named_labels = _having(chunk, "label", columns)
+        labels = [at for at in named_labels if chunk.content(at) != "fraction"]
+        # Kaggle's `id,label` holds probabilities.
+        scores = _having(chunk, "score", columns) or [at for at in named_labels if at not in labels]
+        ranks, authors = _having(chunk, "rank", numeric), _having(chunk, "by", columns)
+        known = {*labels, *scores, *ranks, *authors}
+        unknown = [at for at in numeric if at not in known and chunk.content(at) != "empty"]
+        return cls(numeric, labels, scores, ranks, authors, unknown)
+
+    @property
+    def worded_labels(self) -> list[int]:
+        return [at for at in self.labels if at not in self.numeric]
 
 
-def _wide(chunk: Chunk, id: int, free: list[int], numeric: list[int]) -> Layout:
-    authors = _having(chunk, "by", free)
-    by = next((at for at in authors if at not in numeric or _is_surely_author(chunk, at)), None)
-    columns = [at for at in numeric if at != by]
+def _is_wide(chunk: Chunk, found: _Candidates) -> bool:
+    if any(_was_chosen(chunk, role) for role in ("label", "score", "rank")):
+        return False
+    if not found.unknown:
+        return bool(found.numeric) and not (found.labels or found.scores or found.ranks)
+    if not found.worded_labels or _names_its_columns(chunk, found):
+        return True
+    return len(found.unknown) > 1 and not (found.scores or found.ranks)
+
+
+def _names_its_columns(chunk: Chunk, found: _Candidates) -> bool:
+    """As in `id,prediction,confidence,cat,dog`, where the first columns only sum up the others."""
+    headings = {chunk.names[at] for at in found.unknown}
+    worded = [at for at in found.worded_labels if chunk.content(at) == "text"]
+    return any(headings.intersection(chunk.optional_text(at).unique().to_pylist()) for at in worded)
+
+
+def _long(chunk: Chunk, id: int, found: _Candidates) -> Layout:
+    label, score = _only(chunk, "label", found.labels), _only(chunk, "score", found.scores)
+    if score is None and not found.ranks and len(found.unknown) == 1:
+        score = found.unknown[0]
+        chunk.file.note(f"column {chunk.names[score]!r} is taken as the score")
+    return Layout(id, [], label, score, rank=next(iter(found.ranks), None), by=next(iter(found.authors), None))
+
+
+def _wide(chunk: Chunk, id: int, found: _Candidates) -> Layout:
+    by = next((at for at in found.authors if at not in found.numeric or _is_surely_author(chunk, at)), None)
+    left_out = {by}
+    # Beside probabilities, a `label` of whole numbers is a class, not a label's scores.
+    if found.worded_labels or (found.labels and any(chunk.content(at) == "fraction" for at in found.unknown)):
+        left_out |= {*found.labels, *found.scores}
+    columns = [at for at in found.numeric if at not in left_out]
     name, count = Counter(chunk.names[at] for at in columns).most_common(1)[0]
     if count > 1:
         raise chunk.file.error(f"{count} columns are named {name!r}; rename or delete all but one")
@@ -127,8 +163,11 @@ def _wide(chunk: Chunk, id: int, free: list[int], numeric: list[int]) -> Layout:
 
 def _is_surely_author(chunk: Chunk, column: int) -> bool:
     """A numeric `worker` column may hold the scores of the label "worker"; `worker_id` does not."""
-    was_told = names.chosen("by", chunk.names, chunk.file.hints.columns) == column
-    return was_told or names.plain(chunk.names[column]).endswith("id")
+    return _was_chosen(chunk, "by") or names.plain(chunk.names[column]).endswith("id")
+
+
+def _was_chosen(chunk: Chunk, role: str) -> bool:
+    return names.chosen(role, chunk.names, chunk.file.hints.columns) is not None
 
 
 def _having(chunk: Chunk, role: str, columns: list[int]) -> list[int]:

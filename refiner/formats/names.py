@@ -12,7 +12,7 @@ _PLAINLY_ID = "id imageid imgid itemid docid docno photoid fileid taskid filenam
 _NAMES = {
     "id": f"{_PLAINLY_ID} ids image img item file path photo picture doc document task name url key",
     "label": "label labelname class classname category tag concept query qid queryid topic topicid "
-    "predictedlabel predictedclass prediction predicted pred labels tags classes",
+    "predictedlabel predictedclass prediction predicted pred variable labels tags classes",
     "score": "score scores verdict relevance rel relevant probability prob proba confidence conf similarity "
     "logit value vote p distance",
     "rank": "rank position place",

@@ -107,3 +107,11 @@ def test_images_are_pushed_and_searched_by_example(live):
     assert "left out cut.png" in live("push", "--images", "photos", "--extractor", "cdf97", "--wait").stderr
     found = json.loads(live("rerank", "--image", "example.png", "-n", 2, "--json").stdout)
     assert [int(each["id"][0]) % 2 for each in found] == [0, 0]
+
+
+def test_thumbnails_may_go_with_ones_own_vectors(live, collection):
+    Path("photos").mkdir()
+    Image.new("RGB", (640, 480), "red").save("photos/a.png")
+    Path("rows.csv").write_text("id,x,y\na.png,0.5,0.25\n")
+    live("push", "--vectors", "rows.csv", "--thumbnails", "photos", "--wait")
+    assert Image.open(io.BytesIO(collection.thumbnail("a.png"))).width < 640

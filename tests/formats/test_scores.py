@@ -49,6 +49,9 @@ SAME = {
     "last.csv": "dog,cat,id\n0.25,0.5,007\n,0.125,NA\n0.75,1,1e3\n",
     "words.csv": "id,cat,dog\n007,50%,2.5E-1\nNA,.125,n/a\n1e3,TRUE,+0.75\n",
     "notes.csv": "id,cat,dog,comment\n007,0.5,0.25,blurred\nNA,0.125,,\n1e3,1,0.75,fine\n",
+    "summed-up.csv": WIDE.assign(prediction="cat", confidence=0.5).to_csv(),
+    "with-class.csv": WIDE.assign(label=[0, 1, 0]).to_csv(),
+    "melted.csv": WIDE.rename_axis(columns=None).reset_index().melt("id").to_csv(index=False),
     "index-is-id.csv": WIDE.rename_axis(None).to_csv(),
     "index.csv": WIDE.reset_index().to_csv(),
     "index-twice.csv": WIDE.reset_index().rename_axis("Unnamed: 0").reset_index().to_csv(),
@@ -86,6 +89,7 @@ def test_each_way_of_saving_gives_the_same_cells(saved, name):
         ("id,cat,dog\na,0.5,0.1\nb,0.5\nc,1,1\n", "line 3: the table has 3 columns but this row has 2"),
         ("id,cat,dog\na,0,5,0,1\nb,0,2,0,3\n", "line 2: the table has 3 columns but this row has 5"),
         ('id,cat,dog\na,0.5,0.1\n"b,0.5,0.2\nc,1,1\n', "line 3: the table has 3 columns"),
+        ('id,cat,note\na,0.5,"5 inch\nb,0.5,x\nc,1,x\n', "line 2: a quote is opened here and never closed"),
         ("id;cat;dog\na;1,234;12\nb;2,500;13\n", "line 2: '1,234' .* thousands separator"),
         ("id;cat;dog\na;12;1.234\nb;2.500;13\n", "line 3: '2.500' .* thousands separator"),
         ("id;cat;dog\na;0,5;0,25\nb;1.234;0,1\n", "line 3: '1.234' .* decimal commas"),
@@ -151,7 +155,7 @@ def test_what_is_left_out_or_repeated_is_reported(saved, notes):
     read = cells(saved("s.csv", "Run 7\nid,cat,comment\na,0.5,x\nb,0.5,y\na,0.25,z\n"))
     assert read == {("a", "cat"): 0.25, ("b", "cat"): 0.5}
     assert notes == [
-        "s.csv, line 2: taken as the header; the 1 filled line above left out",
+        "s.csv, line 2: the table starts here; the text above is left out",
         "s.csv: left out the column 'comment'",
         "s.csv, line 5: repeats an earlier row's id; the last one stands",
     ]

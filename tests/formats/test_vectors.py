@@ -38,6 +38,8 @@ WITH_IDS = {
     "lists.parquet": pd.DataFrame({"id": IDS, "embedding": list(ROWS.astype("f4")), "width": 7}).to_parquet(),
     "columns.parquet": FRAME.rename(columns=str).to_parquet(),
     "lists.jsonl": pd.DataFrame({"id": IDS, "vector": list(ROWS)}).to_json(orient="records", lines=True),
+    "lists.csv": pd.DataFrame({"id": IDS, "embedding": ROWS.tolist()}).to_csv(),
+    "arrays.csv": pd.DataFrame({"id": IDS, "embedding": list(ROWS)}).to_csv(index=False),
     "pandas.csv": FRAME.to_csv(),
     "headless.csv": FRAME.to_csv(header=False),
     "german.csv": FRAME.rename_axis("Image_ID").to_csv(sep=";", decimal=","),
@@ -117,6 +119,7 @@ def test_a_text_list_of_ids_is_never_split(saved):
     ("name", "content"),
     [
         ("tags.csv", 'id,tags\na,"sea, sky"\nb,sea\n'),
+        ("tags.csv", "id,tags\na,\"['sea', 'sky']\"\nb,['sea']\n"),
         ("tags.tsv", "id\tkeywords\na\tsea sky\nb\tsea\n"),
         ("tags.csv", "id,tag\na,sea\nb,sea\na,sky\n"),
         ("tags.jsonl", '{"id":"a","tags":["sea","sky"]}\n{"id":"b","tags":["sea"]}\n'),

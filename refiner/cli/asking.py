@@ -11,7 +11,8 @@ import click
 from refiner import limits
 from refiner.cli.common import json_option, print_json, print_table, shown, with_client
 from refiner.cli.inputs import FILE, Opener, with_opener
-from refiner.errors import BadImage
+from refiner.cli.notes import note, some
+from refiner.errors import BadImage, NotFound
 
 if TYPE_CHECKING:
     from refiner.client import Client, Collection
@@ -91,7 +92,7 @@ def suspects(name: str, label: str | None, limit: int, as_json: bool, client: Cl
     help="An image file that is a good example. It need not be in the collection.",
 )
 @click.option("--extractor", metavar="NAME", multiple=True, help="The collection's model, if it is not a built-in one.")
-@click.option("--limit", "-n", type=_LIMIT, default=100, help="How many to list.")
+@click.option("--limit", "-n", type=_LIMIT, help="How many to list.  [default: the whole ranking, or 100]")
 @with_opener
 @json_option
 @with_client
@@ -103,7 +104,7 @@ def rerank(
     negative: tuple[str, ...],
     images: tuple[Path, ...],
     extractor: tuple[str, ...],
-    limit: int,
+    limit: int | None,
     open_file: Opener,
     as_json: bool,
     client: Client,
@@ -126,11 +127,23 @@ def rerank(
 
         ids = read_one_ranking(open_file(ranking))
     vectors = _embedded(collection, images, extractor) if images else None
-    found = collection.rerank(ids, positive, negative, vectors, limit)
+    found = collection.rerank(ids, positive, negative, vectors, limit or min(len(ids), limits.PAGE) or 100)
+    if unknown := _unknown(collection, ids):
+        note(f"{len(unknown):,} of {len(ids):,} ids match no item, and keep their places: {some(unknown)}")
     if as_json:
         print_json(found)
     else:
         print_table(["id", "score"], ([each.id, each.score] for each in found))
+
+
+def _unknown(collection: Collection, ids: Sequence[str]) -> list[str]:
+    """Asks by halves, since a look-up names only the first id that it misses."""
+    try:
+        collection.scores(ids)
+    except NotFound:
+        half = len(ids) // 2
+        return _unknown(collection, ids[:half]) + _unknown(collection, ids[half:]) if half else list(ids)
+    return []
 
 
 def _print_explanation(explanation: Explanation) -> None:

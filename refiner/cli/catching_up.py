@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from refiner.cli.common import progress
-from refiner.cli.inputs import counted, note
+from refiner.cli.notes import counted, note
 from refiner.errors import BadEvent, Unavailable
 
 if TYPE_CHECKING:

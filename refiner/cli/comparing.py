@@ -12,8 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from refiner.cli.common import print_json, print_table
-from refiner.cli.inputs import counted, note
-from refiner.cli.unmatched import some
+from refiner.cli.notes import counted, note, some
 from refiner.errors import BadFile, NotFound
 from refiner.evaluation import Evaluation, Judgements, Measures
 from refiner.paging import input_pages

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from refiner.cli.common import progress
-from refiner.cli.inputs import Inputs, Opener, note
+from refiner.cli.inputs import Inputs, Opener
+from refiner.cli.notes import note
 from refiner.errors import BadEvent
 from refiner.events import Configure, Event, Items, Ranking, SourceOptions
 from refiner.formats.chunk import ROWS

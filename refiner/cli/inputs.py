@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import functools
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
@@ -16,8 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from refiner.cli.arrow import load_arrow
-from refiner.cli.common import Command, shown
+from refiner.cli.common import Command
 from refiner.cli.extracting import extractor_option
+from refiner.cli.notes import note
 from refiner.formats.names import ROLES
 
 if TYPE_CHECKING:
@@ -58,15 +58,6 @@ class Inputs:
     def paths(self) -> list[str]:
         named = [each.path for each in (*self.vectors, *self.scores, *self.ranking)]
         return [path for path in (self.ids, self.tags, *self.verdicts, *named) if path]
-
-
-def note(text: str) -> None:
-    """Tell the user, apart from the command's output."""
-    print(shown(text), file=sys.stderr)  # not click.echo, which would write across a progress bar
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:

@@ -9,7 +9,8 @@ import click
 
 from refiner.cli.common import progress
 from refiner.cli.feeding import blamed_on, feed, refused
-from refiner.cli.inputs import Inputs, Opener, note
+from refiner.cli.inputs import Inputs, Opener
+from refiner.cli.notes import note
 from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.core.engine import Engine
 from refiner.events import Configure, Event, Items, checked

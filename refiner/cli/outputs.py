@@ -13,7 +13,8 @@ import click
 
 from refiner.cli.arrow import load_arrow
 from refiner.cli.common import Command
-from refiner.cli.inputs import counted, note, stacked
+from refiner.cli.inputs import stacked
+from refiner.cli.notes import counted, note
 
 if TYPE_CHECKING:
     from refiner.formats.writing import Format

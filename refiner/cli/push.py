@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     "--wait/--no-wait",
     default=None,
     help="Wait until the scores have settled, or return once Redis has the events. "
-    "By default, a small push is followed for up to 30 s and a large one is not.",
+    "By default, a push of up to 500,000 values is followed for at most 30 s.",
 )
 @click.option("--check", is_flag=True, help="Read the files and report on them, but send nothing.")
 @json_option

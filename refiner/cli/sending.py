@@ -14,7 +14,7 @@ from msgspec import UNSET
 
 from refiner.cli.common import progress, shown
 from refiner.cli.feeding import Fed, blamed_on, refused
-from refiner.cli.inputs import counted, note
+from refiner.cli.notes import counted, note
 from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.client import Client
 from refiner.errors import BadEvent, Unavailable
@@ -23,7 +23,7 @@ from refiner.formats.ahead import ahead
 from refiner.splitting import split
 
 _HELD_BYTES = 32 << 20  # read before anything is sent, so that all but large files go whole or not at all
-_SMALL_BYTES = 8 << 20
+_SMALL = 500_000  # scores, vectors, images and so on, in a push that is followed by default
 _ID_BYTES = 64  # about what an id takes in memory
 _FOLLOW_SECONDS = 30
 _FOREVER = 1e9
@@ -35,7 +35,6 @@ class Push:
         self.tallies: dict[str, Counter[str]] = {}
         self._origins: dict[str, str] = {}  # by position
         self._images: dict[str, str] = {}  # ids by position
-        self._bytes = 0
         self._outcome: dict[str, Any] = {"published": False}
 
     def check(self, fed: Iterable[Fed]) -> None:
@@ -63,9 +62,10 @@ class Push:
 
     def follow(self, wait: bool | None, settings: Configure) -> None:
         """Rejections and ids without an image are known only once the collection's owner has read the events."""
+        is_small = sum(tally.total() for tally in self.tallies.values()) <= _SMALL
         if wait is None and not self._client.workers():
             note("no worker is running; the events are kept in Redis until `refiner serve` starts")
-        elif (wait or (wait is None and self._bytes <= _SMALL_BYTES)) and self._published(bool(wait)):
+        elif (wait or (wait is None and is_small)) and self._published(bool(wait)):
             self._report_outcome(settings)
         else:
             name = self._collection.name
@@ -80,7 +80,6 @@ class Push:
         self._origins[position] = origin
         if isinstance(event, Image | Thumbnail):
             self._images[position] = event.id
-        self._bytes += _weight(event)
         self._count(origin, event)
 
     def _count(self, origin: str, event: Event) -> None:

@@ -2,21 +2,14 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import islice
 
-from refiner.cli.inputs import note
+from refiner.cli.notes import note, some
 from refiner.events import Configure
 from refiner.formats.names import plain
 from refiner.questions import Summary
 
-_EXAMPLES = 5
-
-
-def some(names: Iterable[str], more: bool = False) -> str:
-    """A few of the names, for a message."""
-    listed = list(islice(names, _EXAMPLES + 1))
-    return ", ".join(map(repr, listed[:_EXAMPLES])) + (", …" if more or len(listed) > _EXAMPLES else "")
+_LOOKALIKES_SHOWN = 5
 
 
 def note_unmatched_ids(summary: Summary, matched: str | None = None) -> None:
@@ -39,7 +32,7 @@ def note_unmatched_names(summary: Summary, settings: Configure) -> None:
     ):
         if unknown := [name for name in named if name not in known]:
             note(f"a setting names the {kind} {some(unknown)}, which has no data; is it misspelt?")
-    for spellings in islice(_lookalikes(summary.labels), _EXAMPLES):
+    for spellings in islice(_lookalikes(summary.labels), _LOOKALIKES_SHOWN):
         note(f"the labels {' and '.join(map(ascii, spellings))} look alike, but count as different labels")
 
 

@@ -93,6 +93,7 @@ def test_rerank_takes_ids_a_file_or_examples(live, files):
     reranked = live("rerank", *ids, "--json").stdout
     assert reranked == live("rerank", "--ranking", "list.txt", "--json").stdout
     assert json.loads(reranked)[0]["id"] != "000"
+    assert "2 of 9 ids match no item, and keep their places: 'x', 'y'" in live("rerank", "x", *ids, "y").stderr
     alike = json.loads(live("rerank", "--positive", "001", "--negative", "000", "-n", 10, "--json").stdout)
     assert [int(each["id"]) % 2 for each in alike] == [1] * 10
 

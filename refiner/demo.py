@@ -63,8 +63,10 @@ class Digits:
 
     def thumbnails(self) -> Iterator[Thumbnail]:
         for id, pixels in zip(self.ids, self.pixels, strict=True):
-            ink, png = Image.fromarray((255 * (1 - pixels)).astype(np.uint8).reshape(8, 8)), io.BytesIO()
-            ink.resize((96, 96), Image.Resampling.BICUBIC).save(png, "PNG")
+            ink, png = np.pad(pixels.reshape(8, 8), 2), io.BytesIO()
+            Image.fromarray((255 * (1 - ink)).astype(np.uint8)).resize((144, 144), Image.Resampling.BICUBIC).save(
+                png, "PNG"
+            )
             yield Thumbnail(id=id, image=png.getvalue())
 
     def inputs(self) -> dict[str, Table]:

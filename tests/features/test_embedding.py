@@ -151,3 +151,16 @@ def test_images_wait_for_a_model_that_another_machine_has(host, tmp_path):
     assert (collection.status().images_waiting, collection.rejected()) == (1, [])
     collection.wait(collection.delete(["a"]), settled=True)
     assert collection.status().image_problem is None
+
+
+def test_more_images_than_redis_holds_pass_through_it(tmp_path):
+    padded = [picture(100, number) + bytes(500_000) for number in range(60)]
+    with (
+        RedisServer(tmp_path / "redis", "--maxmemory", "15mb") as server,
+        Workers(server.url, tmp_path / "data", embedders=1) as workers,
+    ):
+        collection = workers.client.collection("many")
+        collection.configure(views=CHEAP)
+        last = collection.send_all(events.Image(str(number), image) for number, image in enumerate(padded))
+        collection.wait(last, settled=True)
+        assert views(collection, {"cdf97": 60})

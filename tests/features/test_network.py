@@ -10,6 +10,7 @@ from skimage import data
 from refiner.errors import NoExtractor
 from refiner.features.batch import Embedder
 from refiner.features.extractors import DEFAULT_MODEL, Catalogue, extractors_named
+from tests.support.processes import Workers, refiner, until
 
 PICTURES = [Image.fromarray(photo()) for photo in (data.chelsea, data.astronaut, data.coffee)]
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
@@ -92,3 +93,15 @@ def test_a_name_from_an_event_is_loaded_only_if_the_operator_gave_it(tmp_path):
 def test_two_models_cannot_share_a_view():
     with pytest.raises(NoExtractor, match="VIEW=NAME"):
         extractors_named(["one/small", "other/small"])
+
+
+def test_workers_embed_with_a_folder_that_their_operator_allows(redis_server, tmp_path):
+    folder = save(tmp_path / "model", classifier())
+    (tmp_path / "photos").mkdir()
+    PICTURES[0].save(tmp_path / "photos/cat.png")
+    with Workers(redis_server.url, tmp_path / "data", embedders=1, extractor=folder) as workers:
+        options = "--images", tmp_path / "photos", "--extractor", shutil.copytree(folder, tmp_path / "copy"), "--wait"
+        done = refiner("push", "pets", *options, "--redis-url", redis_server.url)
+        assert done.returncode == 0, done.stderr
+        (view,) = until(lambda: workers.client.collection("pets").status().summary.views)
+    assert (view.name, view.dimension, view.items) == ("copy", 16, 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,13 +16,16 @@ from numpy.typing import NDArray
 
 from refiner import limits
 from refiner.formats import names
-from refiner.formats.chunk import Chunk
+from refiner.formats.chunk import Chunk, gathered
 from refiner.formats.file import InputFile
 from refiner.formats.layout import Layout, is_data, layout_of
 from refiner.formats.repeats import Repeats, hashes
 from refiner.formats.tables import read_table
 
 Rows = NDArray[np.intp]
+
+_BLOCK_BYTES = 32 << 10  # of a long table, for each block; tiny blocks would each cost a write to Redis
+_CHUNK_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,16 @@ class Cells:
             )
 
     def __iter__(self) -> Iterator[Block]:
-        for chunk in chain([self._first], self._chunks):
-            if len(chunk):
-                yield from self._wide(chunk) if self.layout.wide else self._long(chunk)
+        chunks = filter(len, chain([self._first], self._chunks))
+        if self.layout.wide:
+            return chain.from_iterable(map(self._wide, chunks))
+        return chain.from_iterable(map(self._long, gathered(chunks, self._long_chunk_bytes())))
+
+    def _long_chunk_bytes(self) -> int:
+        """A chunk may need a block for each label and author."""
+        columns = [self._first.columns[at] for at in (self.layout.label, self.layout.by) if at is not None]
+        blocks = math.prod(len(cells.unique()) for cells in columns if not pa.types.is_nested(cells.type))
+        return min(_CHUNK_BYTES, _BLOCK_BYTES * blocks)
 
     def _wide(self, chunk: Chunk) -> Iterator[Block]:
         # A JSON record may bring a label that the first chunk lacked.

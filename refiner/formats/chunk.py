@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, groupby
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ from refiner.errors import BadFile
 from refiner.formats.file import InputFile
 from refiner.formats.numbers import SILENT, BadNumber, Numbers, is_fraction, is_number, is_yes_or_no
 
+Where = Callable[[int], str]  # a row's place in its file
 Content = Literal["empty", "text", "whole", "fraction", "list", "other"]
 
 ROWS = 65_536  # in a chunk of a narrow table
@@ -27,14 +30,15 @@ _MEMBER = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=[;,|]|$)|([^;,|]+)')
 
 @dataclass(frozen=True)
 class Chunk:
-    """`columns` are Arrow arrays. `where` names a row's place in the file; `tidy` undoes padding and escapes."""
+    """`columns` are Arrow arrays. `tidy` undoes the padding and escapes that a format may put on text."""
 
     file: InputFile
     names: list[str]
     columns: list[Any]
-    where: Callable[[int], str]
+    where: Where
     tidy: Callable[[Any], Any] = lambda cells: cells
     grouping_marks: str = ","
+    _contents: dict[int, Content] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -52,20 +56,9 @@ class Chunk:
 
     def content(self, column: int) -> Content:
         """What a column holds, judged by its first filled cells. One number among words makes it numeric."""
-        cells = self.columns[column]
-        if _is_list(cells):
-            return "list"
-        if not _is_scalar(cells):
-            return "other"
-        text = pc.cast(cells.drop_null()[: 50 * _SAMPLE], pa.string())
-        sample = [cell.strip() for cell in text.filter(pc.not_equal(text, ""))[:_SAMPLE].to_pylist()]
-        if not (filled := [cell for cell in sample if cell.casefold() not in SILENT]):
-            return "empty"
-        if all(map(_BRACKETED.fullmatch, filled)) and any(re.search(r"[,\s']", cell) for cell in filled):
-            return "list"
-        if not (numbers := [cell for cell in filled if is_number(cell)]):
-            return "whole" if 2 * sum(map(is_yes_or_no, filled)) > len(filled) else "text"
-        return "fraction" if 2 * len(numbers) > len(filled) and any(map(is_fraction, numbers)) else "whole"
+        if column not in self._contents:
+            self._contents[column] = _content(self.columns[column])
+        return self._contents[column]
 
     def text(self, column: int, longest: int) -> Any:
         """A column that names something in every row."""
@@ -111,6 +104,22 @@ class Chunk:
         return f"column {self.names[column]!r}" if self.names[column] else f"column {column + 1}"
 
 
+def _content(cells: Any) -> Content:
+    if _is_list(cells):
+        return "list"
+    if not _is_scalar(cells):
+        return "other"
+    text = pc.cast(cells.drop_null()[: 50 * _SAMPLE], pa.string())
+    sample = [cell.strip() for cell in text.filter(pc.not_equal(text, ""))[:_SAMPLE].to_pylist()]
+    if not (filled := [cell for cell in sample if cell.casefold() not in SILENT]):
+        return "empty"
+    if all(map(_BRACKETED.fullmatch, filled)) and any(re.search(r"[,\s']", cell) for cell in filled):
+        return "list"
+    if not (numbers := [cell for cell in filled if is_number(cell)]):
+        return "whole" if 2 * sum(map(is_yes_or_no, filled)) > len(filled) else "text"
+    return "fraction" if 2 * len(numbers) > len(filled) and any(map(is_fraction, numbers)) else "whole"
+
+
 def _members(cell: str) -> list[str]:
     if listed := _BRACKETED.fullmatch(cell):
         return ["".join(element) for element in _ELEMENT.findall(listed[1])]
@@ -127,6 +136,36 @@ def _is_scalar(cells: Any) -> bool:
     return isinstance(cells, kinds | pa.NullArray)
 
 
-def numbered(unit: str, numbers: Sequence[int]) -> Callable[[int], str]:
+def numbered(unit: str, numbers: Sequence[int]) -> Where:
     """A `where` for rows whose line or record numbers are known."""
     return lambda row: f"{unit} {numbers[row]}"
+
+
+def chained(wheres: Sequence[Where], sizes: Sequence[int]) -> Where:
+    """A `where` for the rows of several chunks in turn."""
+    starts = list(accumulate(sizes, initial=0))
+
+    def where(row: int) -> str:
+        at = bisect_right(starts, row) - 1
+        return wheres[at](row - starts[at])
+
+    return where
+
+
+def gathered(chunks: Iterable[Chunk], size: int) -> Iterator[Chunk]:
+    """The same rows in chunks of about `size` bytes, as far as their columns agree."""
+    for _, alike in groupby(chunks, key=lambda chunk: [cells.type for cells in chunk.columns]):
+        held: list[Chunk] = []
+        for chunk in alike:
+            held.append(chunk)
+            if sum(cells.nbytes for each in held for cells in each.columns) >= size:
+                yield _joined(held)
+                held = []
+        if held:
+            yield _joined(held)
+
+
+def _joined(chunks: list[Chunk]) -> Chunk:
+    columns = [pa.concat_arrays(parts) for parts in zip(*(chunk.columns for chunk in chunks), strict=True)]
+    where = chained([chunk.where for chunk in chunks], list(map(len, chunks)))
+    return replace(chunks[0], columns=columns, where=where)

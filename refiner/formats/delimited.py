@@ -26,6 +26,7 @@ from refiner.formats.numbers import is_fraction, is_number
 
 _DELIMITERS = ",;\t|"
 _BLOCK_BYTES = 2 << 20
+_COLUMN_BYTES = 4 << 10  # each column of a block has a fixed cost
 _SNIFFED_CHARACTERS = 400  # of each line: the sniffer's time grows with the cells it is shown
 _IMAGE_FILE = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?)$", re.IGNORECASE)
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average"}
@@ -116,7 +117,7 @@ def _batches(file: InputFile, shape: _Shape) -> Iterator[Any]:
     blank = _DELIMITERS + shape.delimiter + ' "'
     reading = pyarrow.csv.ReadOptions(
         use_threads=False,
-        block_size=_BLOCK_BYTES,
+        block_size=max(_BLOCK_BYTES, _COLUMN_BYTES * len(keys)),
         skip_rows=shape.lines_above,
         column_names=keys,
         encoding=file.hints.encoding.removesuffix("-sig"),  # Arrow passes over a byte-order mark by itself

@@ -17,8 +17,9 @@ from refiner.formats.arrays import as_ids, is_id_list, read_npy
 from refiner.formats.chunk import Chunk, numbered
 from refiner.formats.file import InputFile
 from refiner.formats.layout import id_column, other_columns
+from refiner.formats.lines import read_lines
 from refiner.formats.repeats import Repeats, hashes
-from refiner.formats.tables import format_of, read_list, read_table
+from refiner.formats.tables import format_of, read_table
 
 
 def read_ids(file: InputFile) -> list[str]:
@@ -27,7 +28,7 @@ def read_ids(file: InputFile) -> list[str]:
         return ids_of_array(file, read_npy(file))
     # Ids such as `tile,1` look like rows, so here only the extension makes text a table.
     is_list = kind in ("list", "trec", "delimited") and file.suffix not in (".csv", ".tsv")
-    chunks = read_list(file) if is_list else read_table(file)
+    chunks = read_lines(file) if is_list else read_table(file)
     return _ids_of(file, chunks)
 
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 
 from refiner.formats import names
-from refiner.formats.chunk import Chunk, numbered
+from refiner.formats.chunk import Chunk, Where, numbered
 from refiner.formats.file import InputFile
+from refiner.formats.lines import read_lines
 from refiner.formats.replies import reply_records
 
 Record = dict[str, Any]
 
-_CHUNK_CHARACTERS = 2 << 20
 _CHUNK_RECORDS = 4096
 # Numbers stay text, as in CSV, so that the id 1e3 does not become 1000.0.
 _decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -29,19 +29,18 @@ def is_json_lines(file: InputFile) -> bool:
 
 def read_json_lines(file: InputFile) -> Iterator[Chunk]:
     keys: dict[tuple[str, str], None] = {}
-    with file.text() as text:
-        done = 0
-        while lines := text.readlines(_CHUNK_CHARACTERS):
-            numbers = [number for number, line in enumerate(lines, done + 1) if not line.isspace()]
-            records = [_parse(file, lines[number - done - 1].rstrip(), number) for number in numbers]
-            done += len(lines)
-            if records:
-                yield _chunk(file, records, keys, numbered("line", numbers))
+    for lines in read_lines(file):
+        texts = lines.columns[0].to_pylist()
+        try:
+            records = list(map(_decoder.decode, texts))
+        except (json.JSONDecodeError, RecursionError):
+            records = [_parse(file, text, lines.where(row)) for row, text in enumerate(texts)]  # to name the line
+        yield _chunk(file, records, keys, lines.where)
 
 
 def read_json(file: InputFile) -> Iterator[Chunk]:
     with file.text() as text:
-        document = _parse(file, text.read(), 1)
+        document = _parse(file, text.read())
     if (hits := reply_records(file, document)) is not None:
         yield _chunk(file, hits, {("", "id"): None}, numbered("hit", range(1, len(hits) + 1)))
         return
@@ -53,14 +52,14 @@ def read_json(file: InputFile) -> Iterator[Chunk]:
         yield _chunk(file, records[start : start + _CHUNK_RECORDS], keys, where)
 
 
-def _parse(file: InputFile, text: str, first_line: int) -> Any:
+def _parse(file: InputFile, text: str, line: str = "") -> Any:
     try:
         return _decoder.decode(text)
     except json.JSONDecodeError as error:
-        where = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        where = f"{line or f'line {error.lineno}'}, column {error.colno}"
         raise file.error(f"not valid JSON ({error.msg}) at {text[error.pos :][:20]!r}", where) from None
     except RecursionError:
-        raise file.error("the JSON is nested too deeply", f"line {first_line}") from None
+        raise file.error("the JSON is nested too deeply", line) from None
 
 
 def _records(file: InputFile, document: Any) -> list[Any]:
@@ -83,9 +82,7 @@ def _records(file: InputFile, document: Any) -> list[Any]:
     )
 
 
-def _chunk(
-    file: InputFile, records: list[Any], keys: dict[tuple[str, str], None], where: Callable[[int], str]
-) -> Chunk:
+def _chunk(file: InputFile, records: list[Any], keys: dict[tuple[str, str], None], where: Where) -> Chunk:
     """`keys` gathers each (object, field) seen so far, so that a column keeps its place from chunk to chunk."""
     for row, record in enumerate(records):
         if not isinstance(record, dict):
@@ -113,7 +110,7 @@ def _column_name(outer: str, name: str) -> str:
     return name if not outer or names.plain(outer) in ("scores", "probabilities", "probs") else f"{outer}:{name}"
 
 
-def _array(file: InputFile, name: str, cells: list[Any], where: Callable[[int], str]) -> Any:
+def _array(file: InputFile, name: str, cells: list[Any], where: Where) -> Any:
     kinds = set(map(type, cells))
     if bool in kinds:
         cells = [json.dumps(cell) if isinstance(cell, bool) else cell for cell in cells]

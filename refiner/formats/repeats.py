@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from refiner.formats.chunk import Where, chained
 from refiner.formats.file import InputFile
 
 
@@ -18,9 +19,9 @@ class Repeats:
     def __init__(self, file: InputFile) -> None:
         self._file = file
         self._keys: list[NDArray[np.int64]] = []
-        self._places: list[Callable[[int], str]] = []
+        self._places: list[Where] = []
 
-    def add(self, keys: NDArray[np.int64], where: Callable[[int], str]) -> None:
+    def add(self, keys: NDArray[np.int64], where: Where) -> None:
         self._keys.append(keys)
         self._places.append(where)
 
@@ -31,9 +32,5 @@ class Repeats:
             order = np.argsort(keys, kind="stable")
             first = int(order[1:][ordered[1:] == ordered[:-1]].min())
             more = f" (and so do {count - 1:,} more rows)" if count > 1 else ""
-            self._file.note(f"repeats an earlier row's {what}{more}; {outcome}", self._where(first))
-
-    def _where(self, row: int) -> str:
-        starts = np.cumsum([0, *map(len, self._keys)])
-        at = int(np.searchsorted(starts, row, "right")) - 1
-        return self._places[at](row - int(starts[at]))
+            where = chained(self._places, list(map(len, self._keys)))
+            self._file.note(f"repeats an earlier row's {what}{more}; {outcome}", where(first))

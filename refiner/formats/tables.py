@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from refiner.formats import names, records, trec
 from refiner.formats.chunk import ROWS, Chunk, numbered
 from refiner.formats.file import InputFile
+from refiner.formats.lines import read_lines
 
 Format = Literal["parquet", "npy", "zip", "json", "jsonl", "trec", "delimited", "list"]
 
@@ -45,18 +46,6 @@ def read_table(file: InputFile) -> Iterator[Chunk]:
         raise file.error("it has no rows")
 
 
-def read_list(file: InputFile) -> Iterator[Chunk]:
-    """An id on each line."""
-    with file.text() as text:
-        done = 0
-        while lines := text.readlines(32 * ROWS):
-            numbers = [number for number, line in enumerate(lines, done + 1) if not line.isspace()]
-            ids = [lines[number - done - 1].strip() for number in numbers]
-            done += len(lines)
-            if ids:
-                yield Chunk(file, ["id"], [pa.array(ids)], numbered("line", numbers))
-
-
 def _chunks(file: InputFile) -> Iterator[Chunk]:
     match format_of(file):
         case "parquet":
@@ -68,7 +57,7 @@ def _chunks(file: InputFile) -> Iterator[Chunk]:
         case "trec":
             return trec.read_trec(file)
         case "list":
-            return read_list(file)
+            return read_lines(file)
         case "delimited":
             from refiner.formats.delimited import read_delimited  # CleverCSV is slow to import
 

@@ -8,16 +8,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 from urllib.parse import quote, unquote
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from refiner.formats.chunk import Chunk, numbered
+from refiner.formats.chunk import Chunk
 from refiner.formats.file import InputFile
+from refiner.formats.lines import read_lines
 
 TAG = "refiner"
 
-_CHUNK_CHARACTERS = 2 << 20
 _RUN = re.compile(r"\S+\s+(?:Q0\s+\S+\s+\S+\s+\S+|\S+\s+\S+\s+\d+\s+[-+.\d]\S*\s+\S)", re.IGNORECASE)
 _QRELS = re.compile(r"\S+\s+(?:Q?[\d.]+)\s+\S+\s+-?\d+$", re.IGNORECASE)
 _RUN_FORM = "a TREC run's line is `label Q0 id rank score tag`"
@@ -31,39 +35,44 @@ def field(text: str) -> str:
 
 def looks_like_trec(file: InputFile) -> bool:
     """A table's header has no numbers, so the first line tells them apart."""
-    first = next((line.strip() for line in file.sample if not _is_passed_over(line)), "")
+    first = _first_line(file)
     return file.suffix in (".run", ".trec", ".qrels") or bool(_RUN.match(first) or _QRELS.match(first))
 
 
 def read_trec(file: InputFile) -> Iterator[Chunk]:
-    first = next((line.split() for line in file.sample if not _is_passed_over(line)), [])
-    is_run = len(first) > 4 and file.suffix != ".qrels"
-    parse = _run_line if is_run else _qrels_line
-    with file.text() as text:
-        done = 0
-        while lines := text.readlines(_CHUNK_CHARACTERS):
-            numbers = [number for number, line in enumerate(lines, done + 1) if not _is_passed_over(line)]
-            rows = [parse(file, number, lines[number - done - 1].split()) for number in numbers]
-            done += len(lines)
-            if rows:
-                columns = [pa.array(cells) for cells in zip(*rows, strict=True)]
-                yield Chunk(
-                    file, ["query", "id", "score" if is_run else "relevance"], columns, numbered("line", numbers)
-                )
+    is_run = len(_first_line(file).split()) > 4 and file.suffix != ".qrels"
+    for lines in read_lines(file):
+        if len(lines := lines.take(np.flatnonzero(pc.invert(pc.starts_with(lines.columns[0], "#"))))):
+            fields = pc.ascii_split_whitespace(lines.columns[0])
+            yield _run(lines, fields) if is_run else _qrels(lines, fields)
 
 
-def _is_passed_over(line: str) -> bool:
-    return line.lstrip()[:1] in ("", "#")
+def _first_line(file: InputFile) -> str:
+    return next((line for line in map(str.strip, file.sample) if line and not line.startswith("#")), "")
 
 
-def _run_line(file: InputFile, number: int, fields: list[str]) -> tuple[str, str, str]:
-    if len(fields) < 5 or not fields[3].removesuffix(".0").isdecimal() or fields[2] == "Q0" != fields[1]:
-        raise file.error(f"{_RUN_FORM}, with %20 for a space in the label", f"line {number}")
-    ours = fields[5:6] == [TAG]
-    return unquote(fields[0]), unquote(fields[2]) if ours else fields[2], fields[4]
+def _run(lines: Chunk, fields: Any) -> Chunk:
+    _require(lines, pc.greater_equal(pc.list_value_length(fields), 5), _RUN_FORM)
+    label, constant, id, rank, score = (pc.list_element(fields, at) for at in range(5))
+    shifted = pc.and_(pc.equal(id, "Q0"), pc.not_equal(constant, "Q0"))
+    _require(lines, pc.and_not(pc.ascii_is_decimal(pc.replace_substring(rank, ".0", "")), shifted), _RUN_FORM)
+    id = pc.if_else(pc.ends_with(lines.columns[0], f" {TAG}"), _unescaped(id), id)
+    return replace(lines, names=["query", "id", "score"], columns=[_unescaped(label), id, score])
 
 
-def _qrels_line(file: InputFile, number: int, fields: list[str]) -> tuple[str, str, str]:
-    if len(fields) != 4:
-        raise file.error(f"{_QRELS_FORM}, with %20 for a space in the label; {_RUN_FORM}", f"line {number}")
-    return unquote(fields[0]), fields[2], fields[3]
+def _qrels(lines: Chunk, fields: Any) -> Chunk:
+    _require(lines, pc.equal(pc.list_value_length(fields), 4), f"{_QRELS_FORM}, and {_RUN_FORM}")
+    label, id, relevance = (pc.list_element(fields, at) for at in (0, 2, 3))
+    return replace(lines, names=["query", "id", "relevance"], columns=[_unescaped(label), id, relevance])
+
+
+def _require(lines: Chunk, holds: Any, form: str) -> None:
+    if holds.false_count:
+        raise lines.error(int(np.argmin(holds)), f"{form}, with %20 for a space in the label")
+
+
+def _unescaped(cells: Any) -> Any:
+    if not pc.match_substring(cells, "%").true_count:
+        return cells
+    coded = cells.dictionary_encode()
+    return pa.array(map(unquote, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)

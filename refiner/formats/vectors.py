@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -14,7 +14,7 @@ from refiner import limits
 from refiner.events import Items
 from refiner.formats import names
 from refiner.formats.arrays import is_id_list, is_matrix, read_npy, read_npz
-from refiner.formats.chunk import ROWS, Chunk, numbered
+from refiner.formats.chunk import ROWS, Chunk, Where, numbered
 from refiner.formats.file import InputFile
 from refiner.formats.ids import ids_of_array
 from refiner.formats.layout import find_id_column, is_data, note_unused, other_columns
@@ -137,7 +137,7 @@ def _listed(chunk: Chunk, column: int, numbers: Numbers) -> NDArray[np.float64]:
     return rows
 
 
-def _items(file: InputFile, view: str, ids: list[str], rows: Any, where: Callable[[int], str]) -> Items:
+def _items(file: InputFile, view: str, ids: list[str], rows: Any, where: Where) -> Items:
     with np.errstate(over="ignore"):
         vectors = np.array(rows, np.float32, order="C")
     if not (finite := np.isfinite(vectors).all(axis=1)).all():

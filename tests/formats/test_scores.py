@@ -172,6 +172,9 @@ def test_a_fault_deep_in_a_large_file_is_named_by_line(saved):
     rows = "".join(f"image-{row:040},0.5\n" for row in range(60_000)).encode()
     with pytest.raises(BadFile, match="line 60002: 'x' in column 'cat'"):
         cells(saved("a.csv", b"id,cat\n" + rows + b"last,x\n"))
+    long = "".join(f"{row:040},label{row % 500},0.5\n" for row in range(60_000))
+    with pytest.raises(BadFile, match="line 60002: 'x' in column 'score'"):
+        cells(saved("long.csv", "id,label,score\n" + long + "last,cat,x\n"))
     with pytest.raises(BadFile, match="not UTF-8"):
         cells(saved("b.csv", b"id,cat\n" + rows + b"caf\xe9,1\n"))
 

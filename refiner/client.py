@@ -31,6 +31,7 @@ from refiner.table import ScoreTable
 
 _Result = TypeVar("_Result")
 _SPLITS_REMEMBERED = 1000
+_UNCHECKED_BYTES = 64 << 10  # sent between two looks at Redis's memory
 
 
 class Client:
@@ -85,6 +86,7 @@ class Collection:
         self.redis = client.redis
         self._timeout = client.timeout
         self._reached = False
+        self._unchecked_bytes = _UNCHECKED_BYTES
         self._earlier_parts: OrderedDict[str, list[str]] = OrderedDict()
 
     def send(self, event: Event, timeout: float | None = None) -> str:
@@ -260,10 +262,17 @@ class Collection:
 
         def attempt() -> str:
             if not isinstance(event, events.Delete | events.Retract):  # these make room
-                intake.require_room(self.redis, self.keys)
+                self._require_room(sum(map(len, fields.values())))
             return intake.append(self.redis, self.keys, fields)
 
         return self._persist(attempt, self._deadline(timeout))
+
+    def _require_room(self, size: int) -> None:
+        self._unchecked_bytes += size
+        if self._unchecked_bytes >= _UNCHECKED_BYTES:
+            intake.require_memory(self.redis)
+            self._unchecked_bytes = 0
+        intake.require_accepting(self.redis, self.keys)
 
     def _deadline(self, timeout: float | None) -> float:
         return time.monotonic() + (self._timeout if timeout is None else timeout)

@@ -76,13 +76,13 @@ class Owner:
         self._received_at = self._published_at
         self._owed = min(self._published_at - started, _UPKEEP_SECONDS)
 
-    def _publish(self) -> None:
+    def _publish(self, summarise: bool = False) -> None:
         """Scores, rankings, rejections and marks land together, and only if the lease still holds."""
         position = self.cursor.position = self._replica.position
         with self._reporter.stage("publish"):
             counted = ("HSET", self.lease.keys.status, "events", self._replica.events)
             images = self._replica.darkroom.take_changes().commands(self.lease.keys)
-            self._publisher.publish(position, self._settled(), [*self._reporter.take(), *images, counted])
+            self._publisher.publish(position, self._settled(), [*self._reporter.take(summarise), *images, counted])
         self._published_at = time.monotonic()
 
     def upkeep(self) -> bool:
@@ -93,7 +93,7 @@ class Owner:
                 pass
         overdue = worked and time.monotonic() - self._published_at > _UNPUBLISHED_SECONDS
         if overdue or self._engine.settled or self._settled() != self._publisher.settled:
-            self._publish()
+            self._publish(summarise=True)
         return worked
 
     def _settled(self) -> str:

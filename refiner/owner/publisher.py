@@ -26,7 +26,8 @@ class Publisher:
         self._lease, self._engine = lease, engine
         self._pages: Pages | None = None
         self._generations = 0
-        self._shape = (0, 0)
+        self._rows = 0
+        self._labels: list[str] = []
         self._unannounced: set[str] = set()
         self.settled = lease.found.settled
 
@@ -47,7 +48,7 @@ class Publisher:
     def _groups(self, changes: Changes) -> Iterator[Group]:
         keys, labels = self._lease.keys, self._engine.labels
         self._unannounced.update(changes.rankings, changes.dropped_labels, (labels[c] for c in changes.columns))
-        pages = None if changes.dropped_labels else self._pages
+        pages = self._pages if labels[: len(self._labels)] == self._labels else None
         if pages:
             yield from self._amend(pages, changes)
         else:
@@ -69,7 +70,7 @@ class Publisher:
 
     def _amend(self, pages: Pages, changes: Changes) -> Iterator[Group]:
         names, packed = self._engine.items.names, self._engine.packed
-        new_columns = range(self._shape[1], packed.shape[1])
+        new_columns = range(len(self._labels), packed.shape[1])
         blocks = sorted({column // BLOCK_COLUMNS for column in (*changes.columns.tolist(), *new_columns)})
         renamed = np.array(sorted({*changes.added_rows.tolist(), *changes.removed.values()}), np.intp)
         rows = np.arange(len(names)) if new_columns else np.union1d(changes.rows, renamed)
@@ -80,11 +81,12 @@ class Publisher:
         """Tell readers how to read the pages. A label is listed only once its column is written."""
         assert self._pages
         status, labels = self._lease.keys.status, self._engine.labels
-        (rows, columns), self._shape = self._shape, (len(self._engine.items.names), len(labels))
         group: Group = []
-        if anew or rows != self._shape[0]:
-            group.append(("HSET", status, "rows", self._shape[0]))
-        if anew or columns != len(labels):
+        if anew or self._rows != len(self._engine.items.names):
+            self._rows = len(self._engine.items.names)
+            group.append(("HSET", status, "rows", self._rows))
+        if anew or len(self._labels) != len(labels):
+            self._labels = list(labels)
             group.append(("HSET", status, "labels", msgspec.json.encode(labels), "generation", self._pages.generation))
         return group + self._pages.sweep(self._lease.client, labels) if anew else group
 

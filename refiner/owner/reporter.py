@@ -18,7 +18,9 @@ from refiner.store.log import Entry
 
 logger = structlog.get_logger()
 
-_SUMMARY_SHARE = 0.05  # of the owner's time, at most, so that a large summary stays off the path of each event
+# The summary goes with each commit while it can be afforded: a share of the time, of which a little is saved up.
+_SUMMARY_SHARE = 0.03
+_SUMMARY_SAVED_SECONDS = 0.3
 _HISTORY_SECONDS = 1
 _HISTORY_CHANGE = 0.005
 
@@ -59,7 +61,7 @@ class Reporter:
         self.commands.append(("HINCRBY", self._keys.status, "rejected", 1))
         self._rejections_grew = True
 
-    def take(self) -> list[Command]:
+    def take(self, summarise: bool) -> list[Command]:
         commands, self.commands, now = self.commands, [], time.time()
         latencies = [max(0, now - sent_at / 1000) for sent_at in self._sent_at]
         self._sent_at.clear()
@@ -67,7 +69,7 @@ class Reporter:
             self.tally.observe("latency", latency)
         if latencies:
             commands.append(("HSET", self._keys.status, "latency", f"{latencies[-1]:.6f}"))
-        self.behind = time.monotonic() < self._summary_due
+        self.behind = not summarise and time.monotonic() < self._summary_due
         return [*commands, *([] if self.behind else self._summary()), *self.tally.take()]
 
     def cap_rejections(self) -> None:
@@ -83,7 +85,8 @@ class Reporter:
             ("HSET", self._keys.status, "items", summary.items, "without_vector", summary.without_vector),
             *self._history(summary),
         ]
-        self._summary_due = started + (time.monotonic() - started) / _SUMMARY_SHARE
+        cost = (time.monotonic() - started) / _SUMMARY_SHARE
+        self._summary_due = min(max(self._summary_due, started - _SUMMARY_SAVED_SECONDS), started) + cost
         return commands
 
     def _history(self, summary: Summary) -> list[Command]:

@@ -21,13 +21,16 @@ def append(client: Redis, collection: Keys, fields: Mapping[bytes, bytes]) -> st
     return position.decode()
 
 
-def require_room(client: Redis, collection: Keys) -> None:
-    """Memory is checked here too, since `accepting` stands still while no part of the service runs."""
+def require_memory(client: Redis) -> None:
+    """Producers check this too, since `accepting` stands still while no part of the service runs."""
     with suppress(ResponseError):  # a producer's ACL may withhold INFO
         if (memory := health.memory(client)).crowded:
             raise Overloaded(
                 f"Redis uses {memory.used >> 20} of its {memory.limit >> 20} MiB; "
                 "wait for the workers to catch up, or raise its maxmemory"
             )
+
+
+def require_accepting(client: Redis, collection: Keys) -> None:
     if call(client, "HGET", collection.status, "accepting") == b"0":
         raise Overloaded(f"collection {collection.name!r} asks producers to wait; `refiner status` shows its backlog")

@@ -104,12 +104,12 @@ class Group:
 class RedisServer(Group):
     """Durable and on loopback, unless `options` say otherwise."""
 
-    def __init__(self, folder, *options, url=None):
+    def __init__(self, folder, *options, url=None, program=("redis-server",)):
         self.folder, self.port = Path(folder), free_port()
         self.url = (url or "redis://127.0.0.1:{port}").format(port=self.port)
         options = [str(option).format(port=self.port) for option in options]
         durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", self.port, "--dir", folder, *durable, *options]
+        command = [*program, "--bind", "127.0.0.1", "--port", self.port, "--dir", folder, *durable, *options]
         super().__init__(command, self.folder / "redis.log")
         self.redis = connect(self.url)
 

@@ -25,6 +25,7 @@ logger = structlog.get_logger()
 
 STOP_SECONDS = 3  # between SIGTERM and SIGKILL
 _PULSE_SECONDS = 1
+_START_SECONDS = 60  # allowed before the first pulse
 _BRIEF_LIFE_SECONDS = 1  # a child is not started more often than this
 
 
@@ -82,7 +83,7 @@ class PythonChild(Child):
         if self._line:
             self._line.close()
         self._line, theirs = socket.socketpair()
-        self._heard_at = time.monotonic()
+        self._heard_at = time.monotonic() + _START_SECONDS
         with theirs:
             # Settings hold secrets, so they travel neither in arguments nor in the environment.
             self._line.sendall(msgspec.json.encode(self._settings) + b"\n")

@@ -10,7 +10,6 @@ from litestar import Response, get, post
 from litestar.params import JSONBody
 from msgspec import Meta, Struct
 
-from refiner import limits
 from refiner.client import Collection
 from refiner.errors import NotFound
 from refiner.events import Id
@@ -21,6 +20,7 @@ from refiner.web.asking import Ranked
 from refiner.web.inputs import GivenClient, ItemId, Label, Limit, Named, Offset
 from refiner.web.lanes import READS
 
+_SCORED_IDS = 1000
 _THUMBNAILS = 500
 _EXCERPT_BYTES = 4096
 
@@ -38,7 +38,7 @@ class ItemScores(Struct):
 
 
 class ScoresWanted(Struct, forbid_unknown_fields=True):
-    ids: Annotated[list[Id], Meta(max_length=limits.PAGE)]
+    ids: Annotated[list[Id], Meta(max_length=_SCORED_IDS)]
 
 
 class ScoreList(Struct):

@@ -84,9 +84,7 @@ def main(count=70_000):
         print(f"{name:16} median {np.median(column):6.1f} ms   p90 {np.quantile(column, 0.9):6.1f} ms")
     click, round_trip, freshness = np.median(times, axis=0)
     floor = 2 * round_trip + freshness
-    print(
-        f"{len(data.ids):,} images: a click takes {click / floor:.2f} times two round trips plus freshness ({floor:.1f} ms)"
-    )
+    print(f"at {len(data.ids):,} images: {click / floor:.2f} times two round trips plus freshness ({floor:.1f} ms)")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from refiner.events import Thumbnail
 from refiner.questions import Browse, ListVerdicts
+from refiner.store import placement
 from tests.support.processes import until
 from tests.web.calling import BIRDS, CATS, DOGS, HOSTILE, IDS, MISLABELLED, TOKEN, add_pets
 from tests.web.reviewing import Review
@@ -218,6 +219,15 @@ def test_a_verdict_that_could_not_be_saved_is_not_shown_as_saved(review, pets):
     expect(review.tile(CATS[0])).to_have_attribute("data-verdict", "unlabelled")
     expect(review.button("Undo")).to_be_disabled()
     assert not standing(pets)
+
+
+def test_the_page_recovers_when_its_collection_is_dropped_and_made_again(review, pets):
+    review.mark(CATS[0], "Positive")
+    review.ids()
+    placement.drop(pets.redis, pets.keys)
+    expect(review.page.locator(".tile")).to_have_count(0)
+    pets.push_ranking("web", "cat", ["new"])
+    assert review.ids() == ["new"]
 
 
 def test_the_page_fits_a_phone(review):

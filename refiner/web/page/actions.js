@@ -12,7 +12,7 @@ import { go, view } from "./view.js";
 /** Verdicts are saved at once in either mode; "update on request" only holds the grid still. */
 function follow(saving) {
   saving.catch((error) => {
-    toast(`Not saved: ${error.message}`);
+    toast(`Not saved. ${error.message}`);
     update();
   });
   return byId("instant").checked ? update() : setState("stale");
@@ -51,8 +51,7 @@ export function undo() {
 
 export const clearMine = reported(async () => {
   const { collection, label } = view;
-  await verdicts.sent(collection);
-  const own = await verdicts.mine(collection, label);
+  const own = (await verdicts.read(collection, "verdicts", { label, by: verdicts.author() })).verdicts;
   if (!own.length) return toast(`${verdicts.author()} has no verdicts on this label.`);
   byId("clear-question").textContent =
     `This clears ${format.counted(own.length, "verdict")} by ${verdicts.author()} on this label. Other people's stay, and you can undo it.`;

@@ -26,7 +26,8 @@ async function request(url, options) {
   }
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  throw new Error(sentence(problem.error ?? `The service answered ${response.status}`));
+  const error = new Error(sentence(problem.error ?? `The service answered ${response.status}`));
+  throw Object.assign(error, { status: response.status });
 }
 
 function address(collection, path, query = {}) {
@@ -36,7 +37,8 @@ function address(collection, path, query = {}) {
 
 export const collections = async () => (await (await request("v1/collections")).json()).collections;
 
-export const get = async (collection, path, query) => (await request(address(collection, path, query))).json();
+export const get = async (collection, path, query, signal) =>
+  (await request(address(collection, path, query), { signal })).json();
 
 export const post = async (collection, path, body) =>
   (await request(address(collection, path), { method: "POST", body: JSON.stringify(body) })).json();

@@ -21,6 +21,11 @@ export const named = (text) => element("bdi", {}, text);
 export const fact = (term, value, className = "") =>
   element("div", {}, element("dt", {}, term), element("dd", { className }, value));
 
+/** Set only the properties that differ, since each one that is set costs the browser work. */
+export function patch(target, properties) {
+  for (const [name, value] of Object.entries(properties)) if (target[name] !== value) target[name] = value;
+}
+
 /** Leave the page alone when nothing changed, so that polling keeps focus and text selection. */
 export function fill(parent, children) {
   const same = children.length === parent.childNodes.length

@@ -1,11 +1,10 @@
 // Why an item has its score: what each source said, and what its neighbours score.
 
-import { get } from "./api.js";
 import { openDrawer, reported } from "./dialogs.js";
 import { element, fact, named } from "./dom.js";
 import * as format from "./format.js";
 import { picture } from "./pictures.js";
-import { markOf, sent } from "./verdicts.js";
+import { markOf, read } from "./verdicts.js";
 
 const note = (text) => element("p", { className: "muted" }, text);
 const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
@@ -41,7 +40,7 @@ function neighbour(collection, label, { id, score, share, views, verdict }) {
 }
 
 export const explain = reported(async (collection, label, id) => {
-  const why = await get(collection, "explain", { id, label, after: await sent(collection) });
+  const why = await read(collection, "explain", { id, label });
   openDrawer([named(id), " as ", named(label)],
     subject(collection, why),
     element("h3", {}, "What each source said"),

@@ -1,6 +1,6 @@
 // Numbers as the page shows them.
 
-export const count = (number) => number.toLocaleString();
+export const count = new Intl.NumberFormat().format;
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
 export const percent = (share) => `${Math.round(100 * share)}%`;

@@ -1,8 +1,8 @@
 // The tiles, and the one among them that the keyboard acts on.
 
-import { byId, element, named } from "./dom.js";
+import { byId, patch } from "./dom.js";
 import * as format from "./format.js";
-import { picture } from "./pictures.js";
+import { showPicture } from "./pictures.js";
 import { author, markOf } from "./verdicts.js";
 
 const grid = byId("grid");
@@ -11,12 +11,11 @@ let shownCollection = null;
 let cards = [];
 let cursor = 0;
 
-function newTile(collection, id) {
+function newTile(id) {
   const tile = byId("tile").content.firstElementChild.cloneNode(true);
   tile.dataset.id = id;
   tile.querySelector(".marks").ariaLabel = `Verdict on ${id}`;
-  const why = Object.assign(tile.querySelector(".why"), { title: id, ariaLabel: `Explain ${id}` });
-  why.append(picture(collection, id), element("span", { className: "byline" }));
+  Object.assign(tile.querySelector(".why"), { title: id, ariaLabel: `Explain ${id}` });
   for (const button of tile.querySelectorAll("button")) button.tabIndex = -1;
   return tile;
 }
@@ -30,32 +29,40 @@ function movement(card) {
   return { textContent: arrow + format.short(Math.abs(gain)), className: `move ${tone}`, title };
 }
 
+function byline({ verdict, rival }) {
+  if (verdict) return verdict.by === author() ? "" : (verdict.by ?? "no author");
+  return rival ? `marked ${rival.label}` : "";
+}
+
 function paint(tile, card, byInput) {
+  const [why, { children: [place, score, move] }, marks] = tile.children;
   const mark = markOf(card.verdict);
-  tile.dataset.verdict = mark;
-  tile.querySelector(".place").textContent = `#${format.short((byInput && card.input_place) || card.place)}`;
-  Object.assign(tile.querySelector(".score"), card.reached || card.verdict
+  patch(tile.dataset, { verdict: mark });
+  showPicture(why.firstChild, shownCollection, card.id);
+  patch(why.lastChild, { textContent: byline(card) });
+  patch(place, { textContent: `#${format.short((byInput && card.input_place) || card.place)}` });
+  patch(score, card.reached || card.verdict
     ? { textContent: format.score(card.score), className: "score", title: "Refined score" }
     : { textContent: "unknown", className: "score muted", title: "No evidence reaches this item yet" });
-  Object.assign(tile.querySelector(".move"), movement(card));
-  const byline = tile.querySelector(".byline");
-  byline.hidden = card.verdict ? card.verdict.by === author() : !card.rival;
-  if (card.verdict) byline.replaceChildren(named(card.verdict.by ?? "no author"));
-  else if (card.rival) byline.replaceChildren("marked ", named(card.rival.label));
-  for (const button of tile.querySelectorAll("[data-mark]")) button.ariaPressed = button.dataset.mark === mark;
+  patch(move, movement(card));
+  for (const button of marks.children) patch(button, { ariaPressed: String(button.dataset.mark === mark) });
+}
+
+/** Tiles that are already in order stay where they are, which spares the browser styling them again. */
+function arrange() {
+  for (const tile of [...grid.children]) if (tiles.get(tile.dataset.id) !== tile) tile.remove();
+  [...tiles.values()].forEach((tile, at) => tile === grid.children[at] || grid.insertBefore(tile, grid.children[at] ?? null));
 }
 
 export function showCards(collection, shown, byInput) {
   const focused = grid.contains(document.activeElement);
   const reusable = collection === shownCollection ? tiles : new Map();
   [shownCollection, cards] = [collection, shown];
-  tiles = new Map(cards.map(({ id }) => [id, reusable.get(id) ?? newTile(collection, id)]));
+  tiles = new Map(cards.map(({ id }) => [id, reusable.get(id) ?? newTile(id)]));
   for (const card of cards) paint(tiles.get(card.id), card, byInput);
-  const ordered = [...tiles.values()];
-  const moved = ordered.length !== grid.children.length || ordered.some((tile, at) => tile !== grid.children[at]);
-  if (moved) grid.replaceChildren(...ordered);
+  arrange();
   point(cursor);
-  if (focused && !grid.contains(document.activeElement)) focusCursor({ preventScroll: true });
+  if (focused && !grid.children[cursor]?.contains(document.activeElement)) focusCursor({ preventScroll: true });
 }
 
 /** Only the cursor's tile is in the tab order, so that Tab leaves the grid at once. */

@@ -1,11 +1,11 @@
 // The page of items on screen: fetching it, and keeping it in step with verdicts that are still on their way.
 
-import { get } from "./api.js";
+import { toast } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as format from "./format.js";
 import { showCards } from "./grid.js";
 import { NOTICES, showNotice } from "./notice.js";
-import { lastStep, markOf, sent } from "./verdicts.js";
+import { lastStep, markOf, read } from "./verdicts.js";
 import { PAGE_SIZE, go, view } from "./view.js";
 
 const STATES = { ready: "Ready", updating: "Updating…", stale: "New results", failed: "Failed" };
@@ -17,7 +17,7 @@ const HINTS = {
 };
 
 let listing = null;
-let ticket = 0; // of the latest request; an answer to an earlier one is dropped
+let fetching = new AbortController(); // a browser has few connections, so only the latest request keeps one
 let edits = 0;
 let checkedAt = null; // the collection's marks when the grid was last compared with it
 let state = "ready";
@@ -50,9 +50,16 @@ function draw() {
   byId("pager").hidden = pageCount() === 1;
 }
 
+function supersede() {
+  fetching.abort();
+  fetching = new AbortController();
+  return fetching.signal;
+}
+
 /** Empty the grid, so that no click can land on what another label showed. */
 export function blank(notice = null) {
-  [listing, ticket] = [null, ticket + 1];
+  listing = null;
+  supersede();
   setState("ready");
   showCards(view.collection, []);
   showNotice(notice);
@@ -60,18 +67,19 @@ export function blank(notice = null) {
   byId("pager").hidden = byId("undo").disabled = true;
 }
 
-async function fetchListing({ collection, label, order, page, hide }) {
+function fetchListing({ collection, label, order, page, hide }, signal) {
   const query = { label, order, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE, hide_labelled: hide };
-  return get(collection, "browse", { ...query, after: await sent(collection) });
+  return read(collection, "browse", query, signal);
 }
 
 export async function update() {
-  const [own, editsBefore] = [++ticket, edits];
+  const [signal, editsBefore] = [supersede(), edits];
   setState("updating");
-  const answer = await fetchListing(view).catch((error) => error);
-  if (own !== ticket) return;
+  const answer = await fetchListing(view, signal).catch((error) => error);
+  if (signal.aborted) return;
   if (edits !== editsBefore) return update(); // it lacks a verdict that is already on screen
   if (answer instanceof Error) {
+    if (answer.status === 422) toast(`Not saved. ${answer.message}`);
     blank(NOTICES.failed(answer));
     return setState("failed");
   }
@@ -85,14 +93,12 @@ const gist = ({ cards }) => JSON.stringify(cards.map((card) => [card.id, markOf(
 
 /** Tiles never move unasked, since a click could land on the wrong one: newer results only light up Update. */
 export async function keepUp(marks) {
-  if (state === "updating" || (state === "stale" && listing?.cards.length)) return;
-  if (!listing?.cards.length) return update();
-  if (marks === checkedAt) return;
-  const before = ticket;
-  const latest = await fetchListing(view).catch(() => null);
-  if (!latest || before !== ticket) return;
+  if (state === "updating" || state === "stale" || (listing && marks === checkedAt)) return;
   checkedAt = marks;
-  if (gist(latest) !== gist(listing)) setState("stale");
+  if (!listing?.cards.length) return update();
+  const { signal } = fetching;
+  const latest = await fetchListing(view, signal).catch(() => null);
+  if (latest && !signal.aborted && gist(latest) !== gist(listing)) setState("stale");
 }
 
 /** Show verdicts at once, before the service has them. `verdicts` maps an id to its verdict or to null. */

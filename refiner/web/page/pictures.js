@@ -4,11 +4,13 @@ import { post } from "./api.js";
 import { element, named } from "./dom.js";
 
 const KEPT = 2000;
-const FRESH_MS = 60_000; // an image can be replaced, or arrive after its scores
+const PICTURE_MS = 60_000; // an image can be replaced
+const ABSENCE_MS = 3000; // or arrive after its scores
 const known = new Map(); // collection/id → { at, source }
 let wanted = [];
 
 function draw(frame, id, source) {
+  if (frame.firstChild && frame.firstChild.getAttribute("src") === source) return;
   frame.replaceChildren(source ? element("img", { src: source, alt: id }) : named(id));
 }
 
@@ -18,9 +20,8 @@ async function fetchWanted() {
   for (const [collection, batch] of batches) {
     const reply = await post(collection, "thumbnails", { ids: batch.map((want) => want.id) }).catch(() => null);
     batch.forEach(({ id, key, frame }, at) => {
-      const source = reply?.thumbnails[at];
-      if (reply) remember(key, source);
-      draw(frame, id, source);
+      if (reply) remember(key, reply.thumbnails[at]);
+      draw(frame, id, known.get(key)?.source ?? null);
     });
   }
 }
@@ -31,13 +32,14 @@ function remember(key, source) {
   if (known.size > KEPT) known.delete(known.keys().next().value);
 }
 
-export function picture(collection, id) {
-  const frame = element("span", { className: "picture" });
+/** Draw what is known at once, and ask again if that is old. */
+export function showPicture(frame, collection, id) {
   const key = `${collection}/${id}`;
   const kept = known.get(key);
   if (kept) draw(frame, id, kept.source);
-  if (!kept || Date.now() - kept.at > FRESH_MS) {
-    if (wanted.push({ collection, id, key, frame }) === 1) queueMicrotask(fetchWanted);
-  }
+  if (kept && Date.now() - kept.at < (kept.source ? PICTURE_MS : ABSENCE_MS)) return frame;
+  if (wanted.push({ collection, id, key, frame }) === 1) queueMicrotask(fetchWanted);
   return frame;
 }
+
+export const picture = (collection, id) => showPicture(element("span", { className: "picture" }), collection, id);

@@ -10,6 +10,7 @@ import { go, view } from "./view.js";
 
 const POLL_MS = 2000;
 let timer;
+let fetched = {};
 let turn = 0; // of the latest poll; an earlier one's answers are dropped
 
 function offer(select, names, chosen) {
@@ -19,11 +20,18 @@ function offer(select, names, chosen) {
   select.disabled = !all.length;
 }
 
+/** The history is long, and only grows when the estimates change. */
+async function historyFor({ name, summary }) {
+  const estimates = JSON.stringify([name, summary?.sources.map((source) => source.reliability)]);
+  if (estimates !== fetched.estimates) fetched = { estimates, ...(await api.get(name, "history")) };
+  return fetched.history;
+}
+
 async function look(collection) {
   const names = await api.collections();
   if (!names.includes(collection)) return { names };
-  const [status, { history }] = await Promise.all([api.get(collection, "status"), api.get(collection, "history")]);
-  return { names, status, history };
+  const status = await api.get(collection, "status");
+  return { names, status, history: await historyFor(status) };
 }
 
 function show({ names, status = null, history }) {

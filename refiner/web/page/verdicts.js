@@ -32,8 +32,17 @@ async function send(collection, event) {
 /** The position to wait for, so that an answer shows every verdict given so far. */
 export const sent = (collection) => outgoing.then(() => positions.get(collection));
 
-export const mine = async (collection, label, by = author()) =>
-  (await get(collection, "verdicts", { label, by, after: positions.get(collection) })).verdicts;
+async function readAfter(after, collection, path, query, signal) {
+  try {
+    return await get(collection, path, { ...query, after }, signal);
+  } catch (error) {
+    // A rejected event, or one of a collection since dropped, would otherwise fail every later read.
+    if ([400, 422].includes(error.status) && positions.get(collection) === after) positions.delete(collection);
+    throw error;
+  }
+}
+
+export const read = async (collection, ...request) => readAfter(await sent(collection), collection, ...request);
 
 /** Give `ids` a mark. `replaced` lists the verdicts that this displaces, which undo puts back. */
 export function give(collection, label, ids, mark, replaced) {
@@ -61,8 +70,8 @@ export function undo(step) {
 async function reverse({ collection, label, ids, mark, replaced, by }) {
   if (replaced.some((verdict) => verdict.by !== by)) {
     // If ours no longer stands, someone has spoken since, and their word must not give way to an older one.
-    const standing = await mine(collection, label, by);
-    if (!standing.some((verdict) => ids.includes(verdict.id))) return;
+    const { verdicts } = await readAfter(positions.get(collection), collection, "verdicts", { label, by });
+    if (!verdicts.some((verdict) => ids.includes(verdict.id))) return;
   }
   if (mark !== "unlabelled") await send(collection, { label, by, clear: ids, own_only: true });
   for (const alike of Map.groupBy(replaced, (verdict) => JSON.stringify([verdict.label, verdict.by])).values()) {

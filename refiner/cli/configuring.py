@@ -35,6 +35,7 @@ _options = stacked(
         "--trust", metavar="SOURCE=P", multiple=True, help="The prior belief, from 0 to 1, that a source is sound."
     ),
     click.option("--mute", metavar="SOURCE", multiple=True, help="Keep a source's evidence, but give it no say."),
+    click.option("--unmute", metavar="SOURCE", multiple=True, help="Give a muted source its say again."),
     click.option(
         "--set",
         "others",
@@ -57,6 +58,7 @@ def with_settings(command: Command) -> Command:
         lower_is_better: tuple[str, ...],
         trust: tuple[str, ...],
         mute: tuple[str, ...],
+        unmute: tuple[str, ...],
         others: str | None,
         **options: Any,
     ) -> None:
@@ -73,8 +75,8 @@ def with_settings(command: Command) -> Command:
             settings["sources"][source]["trust"] = belief
         for source in lower_is_better:
             settings["sources"][source]["lower_is_better"] = True
-        for source in mute:
-            settings["sources"][source]["muted"] = True
+        for source in *unmute, *mute:
+            settings["sources"][source]["muted"] = source in mute
         command(settings=_event(settings), **options)
 
     return configured

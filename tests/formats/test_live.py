@@ -116,3 +116,12 @@ def test_thumbnails_may_go_with_ones_own_vectors(live, collection):
     Path("rows.csv").write_text("id,x,y\na.png,0.5,0.25\n")
     live("push", "--vectors", "rows.csv", "--thumbnails", "photos", "--wait")
     assert Image.open(io.BytesIO(collection.thumbnail("a.png"))).width < 640
+
+
+def test_settings_can_be_pushed_alone(live, collection, files):
+    live("push", *files, "--mute", "cnn", "--metric", "view=l2", "--method", "lgc", "--trust", "cnn=0.9")
+    summary = collection.status().summary
+    assert (summary.sources[0].muted, summary.views[0].metric, summary.method) == (True, "l2", "lgc")
+    live("push", "--unmute", "cnn")
+    assert not collection.sources()[0].muted
+    assert "is it misspelt?" in live("push", "--exclusive-group", "cat,dgo").stderr

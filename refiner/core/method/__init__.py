@@ -1,16 +1,16 @@
 """The refinement methods: each turns a sample of a collection into a model that the engine applies."""
 
 from refiner.core.arrays import Ints
-from refiner.core.method.plain import PlainModel
+from refiner.core.method import auto
 from refiner.core.model import Model, Sample
 from refiner.core.options import Options
 
 
 def initial(labels: list[str], groups: list[Ints], options: Options) -> Model:
     """A model with no estimates, for before the first fit."""
-    return PlainModel(len(labels), options)
+    return auto.initial(labels, groups, options)
 
 
 def fit(sample: Sample) -> Model:
     """The model of the sample's chosen method. The same sample always gives the same model."""
-    return initial(sample.labels, sample.groups, sample.options)
+    return auto.fit(sample)

@@ -1,0 +1,63 @@
+"""Each label's base rate."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from refiner.core.arrays import Floats, Ints
+from refiner.core.method.odds import Independent, Link
+from refiner.core.method.refinement import UNKNOWN_RATE
+from refiner.core.method.scales import LISTS, STATING, Kind, Scale
+from refiner.core.method.testimony import Testimony
+
+_RAREST, _COMMONEST = 1e-4, 0.95
+_EVEN_START = 1  # the items that each label of a group is granted before any evidence
+
+
+def stated_rates(one: Testimony, labels: int) -> Floats:
+    """What the source itself implies, NaN for none. Its claims must be against even rates."""
+    rates = np.full(labels, np.nan, np.float32)
+    if one.link.exclusive:
+        rates[:] = one.shares @ one.link.chances(one.claims) / one.shares.sum()
+    elif one.kind in LISTS:
+        rates[one.columns] = np.minimum(one.shares @ one.spoken, 2 * UNKNOWN_RATE)
+    elif one.kind in (*STATING, Kind.VOTES):
+        rates[one.columns] = _independent_rates(one, one.witness.scale)
+    return rates
+
+
+def pooled_rates(link: Link, stated: Floats, support: Floats, verdicts: Ints) -> Floats:
+    """The mean of the sources' rates (sources × labels), each backed by so many items."""
+    known = ~np.isnan(stated)
+    counts, total = support @ np.where(known, stated, 0), support @ known
+    if link.exclusive:
+        return bounded(link, counts + _EVEN_START + (verdicts > 0).sum(axis=0))
+    return bounded(link, (counts + UNKNOWN_RATE) / (total + 1))
+
+
+def judged_rates(scores: Floats, verdicts: Ints, shares: Floats) -> Floats:
+    """For independent labels with verdicts alone, from scores that leave each item's own verdict out.
+
+    People pick positives to mark, so their share of the verdicts is only a ceiling. Another is twice the share of all
+    items that outscore the median positive.
+    """
+    positives, judged = (verdicts > 0).sum(axis=0), (verdicts != 0).sum(axis=0)
+    rates = (positives + UNKNOWN_RATE) / (judged + 1)
+    for label in np.flatnonzero(positives):
+        above = shares @ (scores[:, label] >= np.median(scores[verdicts[:, label] > 0, label]))
+        rates[label] = min(rates[label], (2 * above * (positives[label] - 1) + UNKNOWN_RATE) / positives[label])
+    return bounded(Independent(), rates)
+
+
+def bounded(link: Link, rates: Floats) -> Floats:
+    if link.exclusive:
+        rates = np.maximum(rates / rates.sum(), _RAREST / len(rates))
+        return np.asarray(rates / rates.sum(), np.float32).clip(max=1 - _RAREST)
+    return rates.clip(_RAREST, _COMMONEST).astype(np.float32)
+
+
+def _independent_rates(one: Testimony, scale: Scale) -> Floats:
+    """A source that speaks of few items, and mostly says yes, is taken to have picked them."""
+    chances = one.claims > 0 if scale.kind is Kind.VOTES else one.link.chances(scale.straightened(one.claims))
+    covered, yes = one.shares @ one.spoken, one.shares @ (chances * one.spoken)
+    return np.where((covered < 0.5) & (yes > covered / 2), yes, yes / covered)

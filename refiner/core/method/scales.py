@@ -1,0 +1,121 @@
+"""What a source's numbers look like, and what they claim if taken at their word."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from refiner.core.arrays import Floats
+from refiner.core.method.odds import row_sums
+from refiner.core.model import Opinions
+
+VOTE = 1.4  # the log-odds of a bare yes or no: right four times in five
+_LISTED = 0.5  # the log-odds of the middle of a short list
+_PER_PLACE = 0.7  # log-odds lost as the place grows by a factor of e
+_PER_DEVIATION = 1.5  # log-odds per standard deviation, for scores with no scale of their own
+_BEND = 6.0  # beyond these log-odds a claim grows only logarithmically: no source is that well calibrated
+_NARROW = 0.1  # scores in [0, 1] that keep this far from both ends are similarities
+
+
+class Kind(StrEnum):
+    PROBABILITIES = "probabilities"
+    PERCENTAGES = "percentages"
+    LOGITS = "logits"
+    SIMILARITIES = "similarities"
+    DISTANCES = "distances"
+    VOTES = "votes"
+    POSITIVES = "positive-only list"
+    RANKING = "ranking"
+
+
+STATING = (Kind.PROBABILITIES, Kind.PERCENTAGES, Kind.LOGITS)  # these state their own certainty
+LISTS = (Kind.POSITIVES, Kind.RANKING)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Values are read as (value − origin) / unit."""
+
+    kind: Kind
+    origin: float = 0.0
+    unit: float = 1.0
+    floor: float = 1e-7  # what a probability of exactly 0 stands for
+    ceiling: float = 1e-7  # the same for 1 − p
+    shares: bool = False  # each row is a distribution over the labels
+
+    def claims(self, said: Opinions, neutral: Floats, exclusive: bool, items: float) -> Floats:
+        """Log-likelihood ratios, NaN where silent, against the `neutral` log-odds of the columns' base rates."""
+        values = said.values
+        if said.lengths is not None:
+            lengths = np.maximum(said.lengths, 1).astype(np.float32)
+            selective = 1 - lengths / np.maximum(lengths, np.float32(items))
+            return _PER_PLACE * (np.log(lengths / values) - 1) + selective * np.maximum(_LISTED - neutral, VOTE)
+        if (self.origin, self.unit) != (0, 1):
+            values = np.clip((values.astype(np.float64) - self.origin) / self.unit, -1e30, 1e30).astype(np.float32)
+        return _BEND * np.arcsinh(self._unbent(values, neutral, exclusive) / _BEND)
+
+    def straightened(self, claims: Floats) -> Floats:
+        return np.asarray(_BEND * np.sinh(claims / _BEND))
+
+    def _unbent(self, values: Floats, neutral: Floats, exclusive: bool) -> Floats:
+        if self.kind in (Kind.SIMILARITIES, Kind.DISTANCES):
+            return _PER_DEVIATION * values
+        if self.kind is Kind.LOGITS:
+            return values - neutral
+        inside = np.clip(values, 0, 1)
+        beyond = np.arcsinh(values - inside)  # keeps the order of values that have left the scale since the last fit
+        if self.kind in (Kind.VOTES, Kind.POSITIVES):
+            yes = np.maximum(-neutral, 0) + VOTE
+            if exclusive and self.kind is Kind.VOTES:  # the same for every label, and the rivals' noes say the rest
+                yes = np.log(np.float32(max(len(neutral) - 1, 1)))
+            return inside * (yes + VOTE) - VOTE + beyond
+        if self.shares and exclusive:
+            return np.log(inside + self.floor) + np.logaddexp(0, -neutral) + beyond
+        return np.log((inside + self.floor) / (1 - inside + self.ceiling)) - neutral + beyond
+
+
+def assumed(said: Opinions, lower_is_better: bool) -> Scale:
+    """The scale of a source that has not been fitted. Any other scale still keeps its order."""
+    if said.lengths is not None:
+        return Scale(Kind.RANKING)
+    return Scale(Kind.DISTANCES, unit=-1.0) if lower_is_better else Scale(Kind.PROBABILITIES, floor=1e-12)
+
+
+def recognise(said: Opinions, lower_is_better: bool) -> Scale:
+    if said.lengths is not None:
+        return Scale(Kind.RANKING)
+    values = said.values[~np.isnan(said.values)]
+    low, high = float(values.min()), float(values.max())
+    if low == high and low not in (0, 0.5) and not lower_is_better and (low >= 1 or low < 0):
+        return Scale(Kind.POSITIVES, unit=high) if high > 0 else Scale(Kind.VOTES, low, -low)
+    if (low, high) in ((0, 0), (0, 1), (-1, 1), (0, 100)) and ((values == low) | (values == high)).all():
+        span = high - low or 1.0
+        return Scale(Kind.VOTES, low + span, -span) if lower_is_better else Scale(Kind.VOTES, low, span)
+    if lower_is_better:
+        return _standardised(Kind.DISTANCES, values, sign=-1)
+    if low >= 0 and (high <= 1.001 or 50 < high <= 100.1):
+        return _bounded(said.values, values, 1.0 if high <= 1.001 else 100.0)
+    if low < -VOTE and high > 0 and high - low < 200:
+        return Scale(Kind.LOGITS)
+    return _standardised(Kind.SIMILARITIES, values, sign=1)
+
+
+def _bounded(rows: Floats, values: Floats, unit: float) -> Scale:
+    chances = values / np.float32(unit)
+    shares = rows.shape[1] > 1 and bool(np.mean(np.abs(row_sums(rows) / unit - 1) < 0.02) > 0.9)
+    if not shares and len(values) >= 100 and _NARROW < chances.min() < chances.max() < 1 - _NARROW:
+        return _standardised(Kind.SIMILARITIES, values, sign=1)
+    kind = Kind.PROBABILITIES if unit == 1 else Kind.PERCENTAGES
+    return Scale(kind, unit=unit, floor=_resolution(chances), ceiling=_resolution(1 - chances), shares=shares)
+
+
+def _resolution(chances: Floats) -> float:
+    return max(float(chances.min(where=chances > 0, initial=0.04)) / 2, 1e-30)
+
+
+def _standardised(kind: Kind, values: Floats, sign: int) -> Scale:
+    exact = values.astype(np.float64)
+    tamed = np.clip(exact, *np.percentile(exact, [0.5, 99.5]))  # so that one wild value does not set the scale
+    return Scale(kind, float(tamed.mean()), sign * float(tamed.std() or exact.std() or 1))

@@ -130,22 +130,6 @@ class Configure(_Event, tag="configure"):
 Event = Items | Image | Thumbnail | Scores | Ranking | Verdicts | Delete | Retract | Configure
 
 
-def encode(event: Event) -> dict[bytes, bytes]:
-    """The event's stream fields, with bulk numbers in binary."""
-    binary: dict[bytes, bytes] = {}
-    match event:
-        case Items():
-            binary = {_VECTORS_FIELD + view.encode(): _pack(rows) for view, rows in event.vectors.items()}
-            event = msgspec.structs.replace(event, vectors={})
-        case Scores() if event.scores is not UNSET:
-            binary = {b"scores": _pack(event.scores)}
-            event = msgspec.structs.replace(event, scores=UNSET)
-        case Image() | Thumbnail():
-            binary = {b"image": event.image}
-            event = msgspec.structs.replace(event, image=b"")
-    return {b"json": msgspec.json.encode(event), **binary}
-
-
 def decode(fields: Mapping[bytes, bytes]) -> Event:
     """The checked event in a stream entry. Raises BadEvent, and nothing else, for any bad input."""
     if b"json" not in fields:
@@ -167,13 +151,18 @@ def decode(fields: Mapping[bytes, bytes]) -> Event:
 
 def checked(event: Event) -> Event:
     """An event built in Python, held to the same rules as one from the stream."""
+    return decode(encode(event))
+
+
+def encode(event: Event) -> dict[bytes, bytes]:
+    """The event's stream fields, with bulk numbers in binary. `decode` makes the remaining checks."""
     if isinstance(event, Items):
         for view, rows in event.vectors.items():
             _check_rows(f"view {view!r}", rows, len(event.ids))
     elif isinstance(event, Scores) and event.scores is not UNSET:
         _check_rows("scores", event.scores, len(event.ids))
     try:
-        return decode(encode(event))
+        return _fields(event)
     except (TypeError, ValueError) as error:
         raise BadEvent(str(error)) from None
 
@@ -182,6 +171,21 @@ def schema() -> dict[str, Any]:
     """The JSON Schema of the `json` field."""
     rows = {"type": "array", "items": {"type": "array", "items": {"type": ["number", "null"]}}}
     return msgspec.json.schema(Event, schema_hook=lambda _: rows)
+
+
+def _fields(event: Event) -> dict[bytes, bytes]:
+    binary: dict[bytes, bytes] = {}
+    match event:
+        case Items():
+            binary = {_VECTORS_FIELD + view.encode(): _pack(rows) for view, rows in event.vectors.items()}
+            event = msgspec.structs.replace(event, vectors={})
+        case Scores() if event.scores is not UNSET:
+            binary = {b"scores": _pack(event.scores)}
+            event = msgspec.structs.replace(event, scores=UNSET)
+        case Image() | Thumbnail():
+            binary = {b"image": event.image}
+            event = msgspec.structs.replace(event, image=b"")
+    return {b"json": msgspec.json.encode(event), **binary}
 
 
 def _pack(rows: Matrix) -> bytes:

@@ -75,7 +75,7 @@ class Adjacency:
             )
             self.entries[view] += added
             if len(waiting := waiting[done:]):
-                self._repack(3 * len(waiting) * lists.rows.shape[1])
+                self._repack(3 * (len(waiting) + 1) * lists.rows.shape[1])
 
         def weigh(rows: Ints) -> int:
             edges = self.starts, self.counts, self.columns, self.weights, self.degrees
@@ -94,7 +94,7 @@ class Adjacency:
         return csr_array((self.weights[entries], self.columns[entries], np.append(0, ends)), shape)[:, rows]
 
     def _repack(self, spare: int) -> None:
-        """Close the gaps that moved rows have left, and make room."""
+        """Close the gaps that moved rows have left, and make room for `spare` entries and for any two rows to move."""
         room = np.minimum(self._room, 2 * self.counts)
         starts = (np.cumsum(room, dtype=np.int64) - room.ravel()).reshape(room.shape)
         self._used = int(room.sum())

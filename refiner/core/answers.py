@@ -19,6 +19,7 @@ from refiner.errors import BadQuestion, NotFound
 from refiner.table import is_reached, probabilities
 
 _NEIGHBOURS_SHOWN = 24
+_SLIGHT = 0.01  # a doubt that is not worth anyone's look
 
 
 class Answers:
@@ -96,7 +97,7 @@ class Answers:
         return [
             q.Suspect(self._name(row), label, _score(given), _score(refined), doubt, self._said(row, label))
             for doubt, row, label, given, refined in sorted(found, reverse=True)[: question.limit]
-            if doubt > 0
+            if doubt > _SLIGHT
         ]
 
     def _browse(self, question: q.Browse) -> q.Listing:
@@ -141,7 +142,7 @@ class Answers:
                 return np.nan_to_num(given, nan=-1e30)
             case "suspect":
                 doubt = _doubt(given, refined)
-                return np.where(doubt > 0, doubt, -np.inf)
+                return np.where(doubt > _SLIGHT, doubt, -np.inf)
             case "informative":
                 return np.array(worth(refined, given, self._contents.graph.edges.degrees[rows].sum(axis=1)), float)
 
@@ -182,8 +183,9 @@ def _score(log_odds: Any) -> float:
 
 
 def _doubt(given: Floats, refined: Floats) -> Floats:
-    """How far the refined score is from the input, where they lie on opposite sides of a half; else 0."""
-    return np.where(given * refined < 0, np.abs(probabilities(given) - probabilities(refined)), 0)
+    """How far the refined score is from the input. It counts half where both lie on the same side of a half."""
+    gaps = np.nan_to_num(np.abs(probabilities(given) - probabilities(refined)))
+    return np.where(given * refined < 0, gaps, gaps / 2)
 
 
 def _best(values: Floats, count: int) -> Ints:

@@ -1,6 +1,7 @@
 """Array types, growth with spare capacity, and sets of rows."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -13,20 +14,31 @@ Bools = NDArray[np.bool_]
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 NO_ROWS: Ints = np.empty(0, np.int64)
+_LARGE = 8 << 20
+_PHYSICAL_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 _CACHE_LINE = 64  # a row that starts on one costs one read from memory, not two
 
 
 def grown(array: _Array, rows: int, fill: float = 0) -> _Array:
-    """The array with room for `rows`. Spare zero rows cost no memory until they are written."""
+    """The array with room for `rows`, in place if an earlier call reserved that. Spare zeros cost no memory."""
     if rows <= len(array):
         return array
     shape = max(2 * rows, 64), *array.shape[1:]
-    memory = np.zeros(math.prod(shape) * array.itemsize + _CACHE_LINE, np.uint8)
+    size = math.prod(shape) * array.itemsize + _CACHE_LINE
+    in_place = isinstance(array.base, np.ndarray) and array.base.dtype == np.uint8 and array.base.size >= size
+    memory: Any = array.base if in_place else _reserve(size)
     larger: Any = np.ndarray(shape, array.dtype, memory, -memory.ctypes.data % _CACHE_LINE)
-    larger[: len(array)] = array
+    if not in_place:
+        larger[: len(array)] = array
     if fill:
         larger[len(array) :] = fill
     return larger  # type: ignore[no-any-return]
+
+
+def _reserve(size: int) -> NDArray[np.uint8]:
+    """A large array gets addresses to grow into, since a copy would stall, and double its memory meanwhile."""
+    size = size if size < _LARGE else max(size, min(64 * size, _PHYSICAL_MEMORY // 2))
+    return np.zeros(size, np.uint8)
 
 
 def union(*parts: Ints) -> Ints:

@@ -8,10 +8,11 @@ import numpy as np
 
 from refiner.core.arrays import Bools, Floats, Ints, RowSet, grown, slices, union
 from refiner.core.contents import Contents
-from refiner.core.model import Model
+from refiner.core.model import Batch, Model
 from refiner.core.propagation import Field
 
 _SLICE_NUMBERS = 600_000  # a slice's scores and vectors fit the cache, and take a few milliseconds
+_BROWSED = 4  # labels whose inputs stay at hand, beside the newest
 
 
 class Solution:
@@ -20,8 +21,7 @@ class Solution:
         self._contents = contents
         self._own: Floats | None = None
         self._touched, self._rewired = RowSet(), RowSet()
-        self._inputs: dict[str, Floats] = {}  # the last few labels browsed
-        self._inputs_stale = RowSet()
+        self._inputs: dict[str, Floats] = {}
 
     def note(self, touched: Ints, rewired: Ints) -> None:
         """These rows' own data, and those rows' edges, have changed."""
@@ -34,6 +34,8 @@ class Solution:
 
     def building(self, earlier: Solution | None) -> Iterator[None]:
         """Solve from the start, in slices, taking in whatever is noted between them."""
+        browsed = earlier._inputs.keys() & self._contents.columns.keys() if earlier else set()
+        self._inputs = {label: np.zeros(0, np.float32) for label in browsed}
         for rows in self.slices(np.arange(len(self._contents.items.names))):
             self.note(rows, rows)
             self._absorb()
@@ -55,14 +57,11 @@ class Solution:
 
     def inputs(self, label: str) -> Floats:
         """Every row's log-odds from its own sources alone; NaN where they are silent."""
-        size, stale = len(self._contents.items.names), self._inputs_stale.take()
-        self._inputs = {name: grown(column, size) for name, column in list(self._inputs.items())[-4:]}
+        size = len(self._contents.items.names)
         if label not in self._inputs:
-            self._inputs[label], stale = np.zeros(size, np.float32), np.arange(size)
-        for rows in self.slices(stale):
-            given = self.model.own_log_odds(self._contents.batch(rows, with_vectors=False))
-            for name, column in self._inputs.items():
-                column[rows] = given[:, self._contents.columns[name]]
+            self._inputs = dict(list(self._inputs.items())[-_BROWSED:]) | {label: np.zeros(0, np.float32)}
+            for rows in self.slices(np.arange(size)):
+                self._keep_inputs(rows, self._contents.batch(rows, with_vectors=False))
         return self._inputs[label][:size]
 
     def slices(self, rows: Ints) -> list[Ints]:
@@ -84,11 +83,17 @@ class Solution:
         if self.model.uses_degrees:
             touched = union(touched, rewired)
         for rows in self.slices(touched):
-            seeds, own = self.model.local(self._contents.batch(rows))
+            seeds, own = self.model.local(batch := self._contents.batch(rows))
             alive = self._contents.items.alive[rows, None]
             self.field.set_seeds(rows, seeds * alive)
             self._own = grown(own[:0] if self._own is None else self._own, size)
             self._own[rows] = own
-        if self._inputs:
-            self._inputs_stale.add(touched)
+            if self._inputs:
+                self._keep_inputs(rows, batch)
         return touched
+
+    def _keep_inputs(self, rows: Ints, batch: Batch) -> None:
+        given, size = self.model.own_log_odds(batch), len(self._contents.items.names)
+        for label, column in self._inputs.items():
+            self._inputs[label] = column = grown(column, size)
+            column[rows] = given[:, self._contents.columns[label]]

@@ -8,6 +8,7 @@ import msgspec
 
 from refiner.core.arrays import as_rows
 from refiner.core.contents import Contents
+from refiner.core.evidence import Voice
 from refiner.core.model import Model
 from refiner.questions import Quality, SourceReport, Summary, ViewReport
 
@@ -56,7 +57,6 @@ def _sources(contents: Contents, model: Model) -> list[SourceReport]:
             report = SourceReport(name, "muted", 0.0, "muted in the collection's settings")
         else:
             report = judged.get(name, SourceReport(name, "new", 0.5, "not judged yet"))
-        reports.append(
-            msgspec.structs.replace(report, cells=count, muted=settings.muted, lower_is_better=settings.lower_is_better)
-        )
+        flipped = settings.lower_is_better and Voice(name, ranked=False) in contents.evidence.sheets
+        reports.append(msgspec.structs.replace(report, cells=count, muted=settings.muted, lower_is_better=flipped))
     return reports

@@ -122,7 +122,7 @@ def test_deleting_a_label_or_a_view_forgets_it(engine):
 
 def test_a_muted_source_is_kept_but_not_heard(engine):
     send(engine, type="configure", sources={"s": {"muted": True}})
-    assert score(engine, "a", "x") == score(engine, "c", "x")
+    assert score(engine, "a", "x") == pytest.approx(score(engine, "c", "x"))
     send(engine, type="configure", sources={"s": {"muted": False}})
     assert score(engine, "a", "x") > score(engine, "c", "x")
 

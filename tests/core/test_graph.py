@@ -90,3 +90,10 @@ def test_weights_follow_the_adaptive_kernel():
     np.put_along_axis(listed, nearest, 1, axis=1)
     expected = (listed + listed.T) / 2 * np.exp(-((2 * gaps / (widths[:, None] + widths)) ** 2))
     np.testing.assert_allclose(build(vectors, 7, "l2").matrices(np.arange(200))["v"].toarray(), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", range(1, 6))
+@pytest.mark.parametrize("batch", [1, 2])
+def test_the_smallest_graphs_link_every_item(count, batch):
+    for vectors in np.ones((count, 3)), np.eye(count):
+        assert (build(vectors, batch).edges.degrees[:count] > 0).all() == (count > 1)

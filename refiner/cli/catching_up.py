@@ -32,7 +32,9 @@ def catch_up(client: Client, name: str, seconds: float) -> Collection:
             with progress("waiting for the service"), suppress(BadEvent):
                 collection.wait(collection.end(), settled=True, timeout=patience)
         except Unavailable:
-            backlog = collection.status().backlog
-            behind = f"{counted(backlog, 'event')} behind" if backlog else "not settled yet"
+            status = collection.status()
+            if status.summary is None:
+                raise Unavailable(f"nothing of {name!r} is published yet; see `refiner status {name}`") from None
+            behind = f"{counted(status.backlog, 'event')} behind" if status.backlog else "not settled yet"
             note(f"using the last published scores, which are {behind}; see `refiner status {name}`")
     return collection

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import UNSET
 
 from refiner.cli.common import progress, shown
-from refiner.cli.feeding import Fed, blamed_on, refused
+from refiner.cli.feeding import Fed, blamed_on
 from refiner.cli.notes import counted, note
 from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.client import Client
@@ -21,11 +21,13 @@ from refiner.errors import BadEvent, Unavailable
 from refiner.events import Configure, Event, Image, Items, Ranking, Scores, Thumbnail, Verdicts, checked
 from refiner.formats.ahead import ahead
 from refiner.splitting import split
+from refiner.store.rejections import Rejection
 
 _HELD_BYTES = 32 << 20  # read before anything is sent, so that all but large files go whole or not at all
 _SMALL = 500_000  # scores, vectors, images and so on, in a push that is followed by default
 _ID_BYTES = 64  # about what an id takes in memory
 _FOLLOW_SECONDS = 30
+_REFUSALS_SHOWN = 20
 _FOREVER = 1e9
 
 
@@ -34,7 +36,7 @@ class Push:
         self._client, self._collection = client, client.collection(name)
         self.tallies: dict[str, Counter[str]] = {}
         self._origins: dict[str, str] = {}  # by position
-        self._images: dict[str, str] = {}  # ids by position
+        self._images: set[str] = set()  # their positions
         self._outcome: dict[str, Any] = {"published": False}
 
     def check(self, fed: Iterable[Fed]) -> None:
@@ -79,7 +81,7 @@ class Push:
             position = self._collection.send(event)
         self._origins[position] = origin
         if isinstance(event, Image | Thumbnail):
-            self._images[position] = event.id
+            self._images.add(position)
         self._count(origin, event)
 
     def _count(self, origin: str, event: Event) -> None:
@@ -102,12 +104,20 @@ class Push:
         if status.summary:
             note_unmatched_names(status.summary, settings)
             note_unmatched_ids(status.summary)
-        failures: dict[str, str] = {}
-        for rejection in ours:
-            if id := self._images.get(rejection.position):
-                refused(id, rejection.reason)
-            else:
-                failures.setdefault(self._origins[rejection.position], rejection.reason)
+        self._report_rejections(ours)
+
+    def _report_rejections(self, rejections: list[Rejection]) -> None:
+        """A few broken images do not fail a push, as the rest go on. Anything else does."""
+        images = [each for each in rejections if each.position in self._images]
+        for each in images[:_REFUSALS_SHOWN]:
+            note(f"left out {each.reason}")
+        if len(images) > _REFUSALS_SHOWN:
+            note(f"left out {len(images):,} images in all; `refiner rejected {self._collection.name}` lists them")
+        failures = {
+            self._origins[each.position]: each.reason for each in rejections if each.position not in self._images
+        }
+        if images and len(images) == len(self._images):
+            failures[self._origins[images[0].position]] = "none of its images could be used"
         if failures:
             raise BadEvent("; ".join(f"the service rejected {origin}: {reason}" for origin, reason in failures.items()))
 

@@ -6,7 +6,7 @@ import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -84,7 +84,7 @@ class InputFile:
             with pa.OSFile(str(self.path)) as raw:
                 size, zipped = max(raw.size(), 1), raw.read(2) == _GZIP
                 raw.seek(0)
-                self.progress = lambda: 1.0 if raw.closed else raw.tell() / size
+                self.progress = partial(_share_read, raw, size)
                 yield pa.CompressedInputStream(raw, "gzip") if zipped else raw
         except UnicodeError as error:
             raise self.not_text() from error
@@ -109,3 +109,10 @@ class InputFile:
 
     def _about(self, text: str, where: str) -> str:
         return f"{self.name}, {where}: {text}" if where else f"{self.name}: {text}"
+
+
+def _share_read(raw: Any, size: int) -> float:
+    try:
+        return float(raw.tell() / size)
+    except (ValueError, OSError):  # the thread that reads ahead has closed it
+        return 1.0

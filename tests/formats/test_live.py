@@ -73,6 +73,7 @@ def test_a_push_needs_no_worker(refiner, redis_server, files):
     assert "no worker is running" in refiner("push", "c", *files, "--redis-url", redis_server.url).stderr
     with Client(redis_server.url) as client:
         assert client.collection("c").status().backlog == 3
+    assert "published yet" in refiner("export", "c", "--out", "-", "--redis-url", redis_server.url, status=1).stderr
 
 
 def test_questions(live, files):
@@ -105,9 +106,16 @@ def test_images_are_pushed_and_searched_by_example(live):
         noise = random.normal(128, 60 if number % 2 else 3, (64, 64)).clip(0, 255).astype("u1")
         Image.fromarray(noise).save("example.png" if number == 8 else f"photos/{number}.png")
     Path("photos/cut.png").write_bytes(Path("photos/1.png").read_bytes()[:2000])
-    assert "left out cut.png" in live("push", "--images", "photos", "--extractor", "cdf97", "--wait").stderr
+    assert "left out image 'cut.png'" in live("push", "--images", "photos", "--extractor", "cdf97", "--wait").stderr
     found = json.loads(live("rerank", "--image", "example.png", "-n", 2, "--json").stdout)
     assert [int(each["id"][0]) % 2 for each in found] == [0, 0]
+
+
+def test_a_push_fails_if_none_of_its_images_could_be_used(live):
+    Path("photos").mkdir()
+    Image.effect_noise((64, 64), 60).save(stream := io.BytesIO(), "png")
+    Path("photos/cut.png").write_bytes(stream.getvalue()[:2000])
+    assert "none of its images" in live("push", "--images", "photos", "--extractor", "cdf97", "--wait", status=1).stderr
 
 
 def test_thumbnails_may_go_with_ones_own_vectors(live, collection):

@@ -15,6 +15,7 @@ _COMMANDS = {
     "backups": ["backup", "restore"],
     "refine": ["refine"],
     "push": ["push"],
+    "forgetting": ["delete", "retract"],
     "export": ["export"],
     "evaluate": ["evaluate"],
     "demo": ["demo"],

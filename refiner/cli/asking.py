@@ -52,7 +52,7 @@ def sources(name: str, per_label: bool, as_json: bool, client: Client) -> None:
 @with_client
 def explain(name: str, id: str, label: str, as_json: bool, client: Client) -> None:
     """Show why the item ID has its score for LABEL."""
-    explanation = client.collection(name).explain(id, label)
+    explanation = _to_ask(client, name).explain(id, label)
     if as_json:
         print_json(explanation)
     else:
@@ -70,7 +70,7 @@ def suspects(name: str, label: str | None, limit: int, as_json: bool, client: Cl
 
     With a LABEL, only those of that label.
     """
-    found = client.collection(name).suspects(label, limit)
+    found = _to_ask(client, name).suspects(label, limit)
     if as_json:
         print_json(found)
         return
@@ -121,7 +121,7 @@ def rerank(
         raise click.UsageError("give the ranking either as IDS or as --ranking")
     if not (ids or ranking or positive or images):
         raise click.UsageError("give a ranking (IDS or --ranking), or examples (--positive or --image)")
-    collection = client.collection(name)
+    collection = _to_ask(client, name)
     if ranking:
         from refiner.formats.rankings import read_one_ranking
 
@@ -134,6 +134,12 @@ def rerank(
         print_json(found)
     else:
         print_table(["id", "score"], ([each.id, each.score] for each in found))
+
+
+def _to_ask(client: Client, name: str) -> Collection:
+    if not client.workers():
+        note(f"only a worker can answer, and none is running; waiting {client.timeout:.0f} s for `refiner serve`")
+    return client.collection(name)
 
 
 def _unknown(collection: Collection, ids: Sequence[str]) -> list[str]:

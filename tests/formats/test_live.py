@@ -133,3 +133,13 @@ def test_settings_can_be_pushed_alone(live, collection, files):
     live("push", "--unmute", "cnn")
     assert not collection.sources()[0].muted
     assert "is it misspelt?" in live("push", "--exclusive-group", "cat,dgo").stderr
+
+
+def test_what_was_pushed_can_be_taken_back(live, collection, files):
+    live("push", *files, "--scores", "copy=cnn.csv")
+    live("delete", "000", input="n\n", status=1)
+    live("delete", "001", "--label", "cat", "--yes")
+    assert "the sources are" in live("retract", "cpy", "--yes", status=1).stderr
+    live("retract", "copy", input="y\n")
+    summary = collection.status().summary
+    assert (summary.items, summary.labels, [source.name for source in summary.sources]) == (79, ["dog"], ["cnn"])

@@ -21,7 +21,9 @@ function newTile(id) {
 }
 
 function movement(card) {
-  if (card.input_place === null) return { textContent: "", title: "" };
+  if (card.input_place === null) {
+    return { textContent: card.reached ? "new" : "", className: "move muted", title: "No source spoke of this item" };
+  }
   const gain = card.input_place - card.place;
   const title = `Place ${format.count(card.input_place)} in the input, ${format.count(card.place)} refined`;
   if (gain === 0) return { textContent: "–", className: "move muted", title };

@@ -91,14 +91,14 @@ class Collection:
 
     def send(self, event: Event, timeout: float | None = None) -> str:
         """Append one event, whole. It is checked first, and given an `event_id` so that retrying is safe."""
-        return self._append(events.checked(event), timeout)
+        return self._append(event, _checked_fields(event), timeout)
 
     def send_all(self, many: Iterable[Event], timeout: float | None = None) -> str:
         """Append events in order, cutting large arrays into several. `wait` then answers for all of them."""
         sent = []
         for event in many:
-            parts = [events.checked(part) for part in split(event)]
-            sent += [self._append(part, timeout) for part in parts]
+            parts = [_checked_fields(part) for part in split(event)]
+            sent += [self._append(event, fields, timeout) for fields in parts]
         if len(sent) > 1:
             self._earlier_parts[sent[-1]] = sent[:-1]
             if len(self._earlier_parts) > _SPLITS_REMEMBERED:
@@ -164,7 +164,7 @@ class Collection:
         if not (0 <= limit < 2**62 and 0 <= offset < 2**62):
             raise BadQuestion("`limit` and `offset` must be counts, from 0")
         try:
-            return scores.top(self.redis, self.keys, label, limit, offset)
+            return scores.top(self.redis, self.keys, label, int(limit), int(offset))
         except redis.RedisError as error:
             raise explain(self.redis, error) from error
 
@@ -257,9 +257,7 @@ class Collection:
         """Each label's score for an image that is not in the collection."""
         return self.ask(questions.Predict({view: np.ravel(row).tolist() for view, row in vectors.items()}))
 
-    def _append(self, event: Event, timeout: float | None) -> str:
-        fields = events.encode(msgspec.structs.replace(event, event_id=event.event_id or uuid.uuid4().hex))
-
+    def _append(self, event: Event, fields: dict[bytes, bytes], timeout: float | None) -> str:
         def attempt() -> str:
             if not isinstance(event, events.Delete | events.Retract):  # these make room
                 self._require_room(sum(map(len, fields.values())))
@@ -291,6 +289,13 @@ class Collection:
             else:
                 self._reached = True
                 return result
+
+
+def _checked_fields(event: Event) -> dict[bytes, bytes]:
+    """The check is to decode them, as the owner will."""
+    fields = events.encode(msgspec.structs.replace(event, event_id=event.event_id or uuid.uuid4().hex))
+    events.decode(fields)
+    return fields
 
 
 def _texts(values: Iterable[str]) -> list[str]:

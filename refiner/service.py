@@ -37,7 +37,7 @@ class Owner:
         """Recover the collection, and publish it whole: the last owner may have died half way through a write."""
         started = time.monotonic()
         recovered = recovery.recover(lease, shelf, on_progress)
-        self.lease = lease
+        self.lease, self._shelf = lease, shelf
         self.cursor = log.Cursor(lease.keys, recovered.replica.position)
         self._replica, self._engine = recovered.replica, recovered.replica.engine
         self._trial = poison.Trial(lease, BATCH_EVENTS)
@@ -124,6 +124,10 @@ class Owner:
             self._publish()
         self._reporter.cap_rejections()
         self._saver.tend(time.monotonic() - self._received_at, crowded)
+
+    def testify(self) -> None:
+        """Redis has failed. Leave word of what it had committed, in case it comes back with less."""
+        self._shelf.witness(self.lease.position)
 
     def _receive_warily(self, entry: Entry) -> None:
         """Earlier owners died on this backlog, so each event stands trial alone."""

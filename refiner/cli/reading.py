@@ -28,7 +28,7 @@ def top(client: Client, name: str, label: str, limit: int, offset: int, as_json:
     if as_json:
         print_json(items)
     else:
-        rows = [(place, item.id, item.score) for place, item in enumerate(items, offset + 1)]
+        rows = [(place, item.id, f"{item.score:.8f}") for place, item in enumerate(items, offset + 1)]
         print_table(["place", "id", "score"], rows)
 
 

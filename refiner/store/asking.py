@@ -82,12 +82,13 @@ def ask(client: Redis, collection: Keys, question: Question[Answer], deadline: f
 def _ask_owner(client: Redis, collection: Keys, body: bytes, deadline: float) -> bytes:
     owner, reply_to = _owner(client, collection), uuid.uuid4().hex
     entry = "collection", collection.name, "reply_to", reply_to, "question", body
-    if _POST(client, [keys.session(owner), keys.inbox(owner)], *entry):
+    if posted := _POST(client, [keys.session(owner), keys.inbox(owner)], *entry):
         while (left := deadline - time.monotonic()) > 0:
             if popped := call(client, "BLPOP", keys.reply(reply_to), max(0.01, min(left, 1))):
                 return bytes(popped[1])
             if _owner(client, collection) != owner:
                 break
+        client.xdel(keys.inbox(owner), posted)  # so that a busy owner spends nothing on it
     return _NOT_HERE
 
 

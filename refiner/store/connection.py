@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import hiredis
 import redis
 from redis import Redis
 from redis.exceptions import NoScriptError, OutOfMemoryError
@@ -62,14 +63,28 @@ class Script:
 
     def __call__(self, client: Redis, keys: list[str], *arguments: Argument) -> Any:
         try:
-            return call(client, "EVALSHA", self._sha, len(keys), *keys, *arguments)
+            return raw(client, "EVALSHA", self._sha, len(keys), *keys, *arguments)
         except NoScriptError:
-            return call(client, "EVAL", self._source, len(keys), *keys, *arguments)
+            return raw(client, "EVAL", self._source, len(keys), *keys, *arguments)
 
 
 def call(client: Redis, *command: Argument) -> Any:
     """Run a command by name, and give its reply untyped."""
     return client.execute_command(*command)  # type: ignore[no-untyped-call]
+
+
+def raw(client: Redis, *command: Argument) -> Any:
+    """Run a command and give Redis's own reply. redis-py's work on each argument would double the cost of a commit."""
+    connection: Any = client.connection_pool.get_connection()
+    try:
+        _send(connection, command)
+        return connection.read_response()
+    finally:
+        client.connection_pool.release(connection)
+
+
+def _send(connection: Any, command: Any) -> None:
+    connection.send_packed_command([hiredis.pack_command(command)])
 
 
 class Line:
@@ -79,7 +94,7 @@ class Line:
         self._connection: Any = client.connection_pool.get_connection()
 
     def send(self, *command: Argument) -> None:
-        self._connection.send_command(*command)
+        _send(self._connection, command)
 
     def receive(self, seconds: float) -> Any:
         """The next reply as Redis sent it, or None. Redis's own timeouts are only good to a tenth of a second."""

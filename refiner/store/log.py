@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from redis import Redis
 
 from refiner.errors import StateMissing
 from refiner.store import keys
 from refiner.store.asking import Asked
-from refiner.store.connection import Line, Script, call
+from refiner.store.connection import Line, Script, call, raw
 from refiner.store.keys import Keys
 
 # Redis bounds a read by count alone, so reads start small and grow only while the entries prove small.
 _FIRST_COUNT = 4
 _MOST_COUNT = 128
 _READ_BYTES = 8 << 20
+_BULK_BYTES = 1 << 16  # while an entry this large was being applied, another may well have come
 
 # KEYS: session, inbox. An ended session's inbox has been deleted, and must stay so.
 _RING = Script("if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('XADD', KEYS[2], '*', 'ring', '') end")
@@ -60,7 +61,7 @@ class Reader:
         if (reply := self._line.receive(seconds)) is None:
             return {}, []
         awaited, self._awaited = self._awaited, None
-        found = {stream.decode(): [_entry(*raw) for raw in entries] for stream, entries in reply}
+        found = {stream.decode(): [_entry(*pair) for pair in entries] for stream, entries in reply}
         questions = self._questions(found.pop(self._inbox, []))
         return {awaited[stream]: entries for stream, entries in found.items()}, questions
 
@@ -82,28 +83,25 @@ def require_stream(client: Redis, collection: Keys) -> None:
 
 
 def continued(client: Redis, collection: Keys, first: list[Entry]) -> Iterator[Entry]:
-    """The entries that a Reader found, and then the rest of the backlog."""
+    """The entries that a Reader found, then the rest. Redis wakes a reader at the first of several sent together."""
     yield from first
-    if len(first) == _FIRST_COUNT or sum(entry.size for entry in first) > _READ_BYTES // 8:
-        yield from between(client, collection, first[-1].position, "+")
+    yield from between(client, collection, first[-1].position, "+")
 
 
 def between(client: Redis, collection: Keys, after: str, until: str) -> Iterator[Entry]:
     count = _FIRST_COUNT
-    while found := client.xrange(collection.events, f"({after}", until, count):
-        entries = [_sized(position, fields) for position, fields in found]
+    while found := raw(client, "XRANGE", collection.events, f"({after}", until, "COUNT", count):
+        entries = [_entry(*pair) for pair in found]
         yield from entries
-        after = entries[-1].position
-        count = max(1, min(2 * count, _MOST_COUNT, _READ_BYTES // max(1, *(entry.size for entry in entries))))
+        largest = max(1, *(entry.size for entry in entries))
+        if len(entries) < count and largest < _BULK_BYTES:
+            return
+        after, count = entries[-1].position, max(1, min(2 * count, _MOST_COUNT, _READ_BYTES // largest))
 
 
 def at(client: Redis, collection: Keys, position: str) -> Entry | None:
-    return next((_sized(*found) for found in call(client, "XRANGE", collection.events, position, position)), None)
+    return next((_entry(*pair) for pair in raw(client, "XRANGE", collection.events, position, position)), None)
 
 
 def _entry(position: bytes, flat: list[bytes]) -> Entry:
-    return _sized(position, dict(zip(flat[::2], flat[1::2], strict=True)))
-
-
-def _sized(position: Any, fields: Any) -> Entry:
-    return Entry(position.decode(), fields, sum(map(len, fields.values())))
+    return Entry(position.decode(), dict(zip(flat[::2], flat[1::2], strict=True)), sum(map(len, flat[1::2])))

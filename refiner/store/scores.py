@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from redis import Redis
 
+from refiner import limits
 from refiner.errors import NotFound, Unavailable
 from refiner.questions import Scored
 from refiner.store import status
-from refiner.store.connection import Script, call
+from refiner.store.connection import Script, call, raw
 from refiner.store.keys import Keys
 from refiner.table import ScoreTable, probabilities
 
@@ -73,7 +75,8 @@ def top(client: Redis, collection: Keys, label: str, limit: int, offset: int) ->
         return best
     layout = _layout(client, collection)
     if label not in layout.labels:
-        raise NotFound(f"collection {collection.name!r} has no label {label!r}")
+        nearest = ", ".join(map(repr, get_close_matches(label[: limits.NAME_LENGTH], layout.labels, cutoff=0)))
+        raise NotFound(f"collection {collection.name!r} has no label {label!r}; the nearest: {nearest or 'none'}")
     # The sorted set comes first as it stands, so that ties at its end are neither repeated nor skipped.
     best = _ranked(client, collection, label, 0, offset + limit)
     if len(best) < min(offset + limit, layout.rows):
@@ -110,7 +113,7 @@ def pages(client: Redis, collection: Keys) -> Iterator[ScoreTable]:
 def _ranked(client: Redis, collection: Keys, label: str, start: int, stop: int) -> list[Scored]:
     if start == stop:
         return []
-    flat = call(client, b"ZREVRANGE", collection.ranking(label), start, stop - 1, b"WITHSCORES")
+    flat = raw(client, "ZREVRANGE", collection.ranking(label), start, stop - 1, "WITHSCORES")
     return list(map(Scored, map(bytes.decode, flat[::2]), map(float, flat[1::2])))
 
 

@@ -1,5 +1,6 @@
 """A Redis and some worker hosts that tests may break, and the ways to break them."""
 
+import os
 import resource
 import signal
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ class Cluster(ExitStack):
         self.client = Client(self.server.url, timeout=120)
         self._tripwires = self.folder / "tripwires"
         self._tripwires.mkdir()
-        path = str(Path(__file__).with_name("tripwires"))
+        path = os.pathsep.join(filter(None, [str(Path(__file__).with_name("tripwires")), os.environ.get("PYTHONPATH")]))
         env = {"PYTHONPATH": path, "TRIPWIRES": str(self._tripwires), "SABOTAGE": sabotage}
         self.hosts = [
             Workers(self.server.url, self.folder / f"host{number}", snapshots=self.snapshots, env=env, **flags)

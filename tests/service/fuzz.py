@@ -60,7 +60,10 @@ class Author:
             "sources": {source: pick([{"lower_is_better": True}, {"trust": pick([0, 1, None])}, {"muted": True}])},
             "views": {pick("vw"): pick([{"metric": pick(["cosine", "l2", "chi2"])}, {"dimension": 3}, {"model": "m"}])},
             "method": pick(["auto", "lgc", "tag", "fmbg"]),
-            "neighbours": pick([1, 100]), "top": pick([1, 5]), "mu": pick([0.01, 100]), "eta": pick([0, 100]),
+            "neighbours": pick([1, 100]),
+            "top": pick([1, 5]),
+            "mu": pick([0.01, 100]),
+            "eta": pick([0, 100]),
             "r": pick([1.0001, 100]),
         }
         bodies = {

@@ -7,13 +7,12 @@ from sklearn.metrics import average_precision_score
 from refiner import ScoreTable, events, questions
 
 LABELS = ["cat", "dog", "x,y", "#1 a/b"]
-DIMENSION = 16
 
 
 class Workload:
-    def __init__(self, seed, size=400):
+    def __init__(self, seed, size=400, dimension=16):
         self._random = np.random.default_rng(seed)
-        self._centres = 1.2 * self._random.normal(size=(len(LABELS), DIMENSION))
+        self._centres = self._random.normal(0, 5 / dimension**0.5, (len(LABELS), dimension))
         self._size, self._made, self._serial = size, 0, 0
         self.truth = {}
 
@@ -66,7 +65,7 @@ class Workload:
         return [ids[at] for at in self._random.choice(len(ids), count, replace=False)]
 
     def _items(self, ids):
-        rows = self._centres[[self.truth[id] for id in ids]] + self._random.normal(size=(len(ids), DIMENSION))
+        rows = self._random.normal(self._centres[[self.truth[id] for id in ids]])
         return events.Items(ids, {"view": rows.astype(np.float32)})
 
     def _scores(self, ids, source):

@@ -42,8 +42,13 @@ class Child:
             logger.warning("child ended", role=self.role, pid=self._process.pid, status=status)
             self._process = None
         if not self._process and time.monotonic() - self._started_at >= _BRIEF_LIFE_SECONDS:
-            self._started_at, self._process = time.monotonic(), self._start()
-            logger.info("child started", role=self.role, pid=self._process.pid)
+            self._started_at = time.monotonic()
+            try:
+                self._process = self._start()
+            except OSError as error:
+                logger.error("child not started", role=self.role, reason=str(error))
+            else:
+                logger.info("child started", role=self.role, pid=self._process.pid)
 
     def terminate(self) -> None:
         if self._process:

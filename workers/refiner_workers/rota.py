@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import NoReturn, TypeVar
 
@@ -43,6 +44,14 @@ class Rota:
 
     def run(self) -> NoReturn:
         """Ends only with an error from Redis."""
+        try:
+            self._take_turns()
+        finally:
+            for owner in self._owners.values():
+                with suppress(OSError):
+                    owner.testify()
+
+    def _take_turns(self) -> NoReturn:
         patience, tidy_at = 0.0, 0.0
         while True:
             self._watchdog.begin()

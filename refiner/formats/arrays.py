@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def as_ids(file: InputFile, array: NDArray[Any]) -> list[str]:
 def _explained(file: InputFile) -> Iterator[None]:
     try:
         yield
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         if "pickle" in str(error) or "Python objects" in str(error):
             advice = "save ids with .astype(str) and vectors as floats"
             raise file.error(f"it holds pickled objects, which are not safe to load; {advice}") from None

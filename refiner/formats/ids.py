@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from refiner import limits
@@ -62,7 +61,7 @@ def read_tags(file: InputFile) -> dict[str, list[str]]:
         raise file.error("no column is named `tags`; name the one that holds them with --column label=NAME")
     tags: dict[str, list[str]] = defaultdict(list)
     for chunk in chain([first], chunks):
-        lists = pc.cast(chunk.lists(others[0] if column is None else column), pa.list_(pa.string()))
+        lists = chunk.lists(others[0] if column is None else column)
         for item, listed in zip(chunk.text(id, limits.ID_LENGTH).to_pylist(), lists.to_pylist(), strict=True):
-            tags[item] += [word for tag in listed or () if tag for word in tag.split()]
+            tags[item] += [word for tag in listed or () if tag is not None for word in str(tag).split()]
     return tags

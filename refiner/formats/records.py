@@ -98,6 +98,8 @@ def _chunk(file: InputFile, records: list[Any], keys: dict[tuple[str, str], None
         inner = {(outer, name): [each.get(name) for each in objects] for name in _all_keys(objects)}
         keys |= dict.fromkeys(inner)
         columns |= inner
+    if not keys:
+        raise file.error("expected an object with an id", where(0))
     arrays = [_array(file, key[1], columns.get(key, [None] * len(records)), where) for key in keys]
     return Chunk(file, [_column_name(*key) for key in keys], arrays, where)
 

@@ -26,7 +26,7 @@ class Repeats:
         self._places.append(where)
 
     def report(self, what: str, outcome: str = "the last one stands") -> None:
-        keys = np.concatenate(self._keys)
+        keys = np.concatenate([np.empty(0, np.int64), *self._keys])
         ordered = np.sort(keys)
         if count := int((ordered[1:] == ordered[:-1]).sum()):
             order = np.argsort(keys, kind="stable")

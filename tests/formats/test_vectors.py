@@ -80,6 +80,8 @@ def test_an_empty_row_lacks_the_view(saved):
         ("v.npy", npy(ROWS), None, "--ids"),
         ("v.npy", npy(ROWS), IDS[:2], "3 rows, but there are 2 ids"),
         ("v.npy", npy(ROWS[0]), IDS, r"shape \(2,\)"),
+        ("v.npy", npy(ROWS).replace(b"{", b"[{"), IDS, "not a whole NumPy file"),
+        ("v.json", "[{}]", None, "entry 1: expected an object with an id"),
         ("v.npy", npy(ROWS)[:-8], IDS, "not a whole NumPy file"),
         ("v.npy", npy(ROWS * [[1], [np.nan], [1]]), IDS, "row 2: the vector of 'NA' has a missing"),
         ("v.npy", npy(ROWS.astype(object)), IDS, "pickled"),

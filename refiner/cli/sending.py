@@ -65,9 +65,11 @@ class Push:
     def follow(self, wait: bool | None, settings: Configure) -> None:
         """Rejections and ids without an image are known only once the collection's owner has read the events."""
         is_small = sum(tally.total() for tally in self.tallies.values()) <= _SMALL
-        if wait is None and not self._client.workers():
+        if wait is not False and not self._client.workers():
             note("no worker is running; the events are kept in Redis until `refiner serve` starts")
-        elif (wait or (wait is None and is_small)) and self._published(bool(wait)):
+            if not wait:
+                return
+        if (is_small if wait is None else wait) and self._published(bool(wait)):
             self._report_outcome(settings)
         else:
             name = self._collection.name

@@ -8,13 +8,14 @@ which raises its neighbours' bounds. With max|R| ≤ ε(1−α) the error is at 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from refiner.core.adjacency import Adjacency
 from refiner.core.arrays import NO_ROWS, Floats, Ints, grown, slices, union
-from refiner.core.compiled import in_parallel
+from refiner.core.compiled import THREADS, in_parallel
 from refiner.core.lanes import LANES
 from refiner.core.model import Walk
 from refiner.core.relaxation import Matrix, enqueue, push, replace_seeds, sweep
@@ -104,8 +105,12 @@ class Field:
 
     def sweeping(self) -> Iterator[None]:
         """Sweep all rows, in slices. The graph may change between them, but must be noted before the next."""
-        for block in self._blocks:
-            yield from block.sweeping(self._matrix, self.size)
+        sweeps = [block.sweeping(self._matrix, self.size) for block in self._blocks]
+        while sweeps:
+            now, later = sweeps[:THREADS], sweeps[THREADS:]
+            going = in_parallel(lambda steps: next(steps, False), now)
+            sweeps = [*compress(now, going), *later]
+            yield
 
     def _matrix(self) -> Matrix:
         edges = self._edges
@@ -146,13 +151,13 @@ class _Block:
         self.push(matrix, size, 0.0, np.iinfo(np.int64).max)
         return np.arange(size)
 
-    def sweeping(self, matrix: Callable[[], Matrix], size: int) -> Iterator[None]:
+    def sweeping(self, matrix: Callable[[], Matrix], size: int) -> Iterator[bool]:
         everything = np.arange(size)
         while True:
             largest, gains = 0.0, self._gains(size)
             for rows in slices(everything, _SWEPT_AT_ONCE):
                 largest = max(largest, sweep(matrix(), self.seeds, self.values, self._alphas, gains, rows))
-                yield
+                yield True
             if not largest > _NEARLY:
                 break
         self.mark(everything)

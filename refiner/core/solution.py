@@ -33,13 +33,16 @@ class Solution:
         return union(self._absorb(), self.field.follow())
 
     def building(self, earlier: Solution | None) -> Iterator[None]:
-        """Solve from the start, in slices, taking in whatever is noted between them."""
+        """Solve from the start, in slices, taking in whatever is noted between them.
+
+        The earlier field is no first guess: it would leave traces of evidence that is gone.
+        """
         browsed = earlier._inputs.keys() & self._contents.columns.keys() if earlier else set()
         self._inputs = {label: np.zeros(0, np.float32) for label in browsed}
         for rows in self.slices(np.arange(len(self._contents.items.names))):
             self.note(rows, rows)
             self._absorb()
-            self.field.start_from(rows, self._first_guess(rows, earlier))
+            self.field.start_from(rows, self.field.seeds(rows))
             yield
         self._absorb()
         for _ in self.field.sweeping():
@@ -67,13 +70,6 @@ class Solution:
     def slices(self, rows: Ints) -> list[Ints]:
         dimensions = sum(view.vectors.dimension for view in self._contents.graph.views.values())
         return slices(rows, max(_SLICE_NUMBERS // (4 * self.field.channels + dimensions // 2 + 1), 64))
-
-    def _first_guess(self, rows: Ints, earlier: Solution | None) -> Floats:
-        """An earlier field is a good start if its seeds were much the same."""
-        seeds = self.field.seeds(rows)
-        if earlier and earlier.field.channels == self.field.channels and rows[-1] < earlier.field.size:
-            return earlier.field.values(rows) + (1 - self.model.walk.alphas) * (seeds - earlier.field.seeds(rows))
-        return seeds
 
     def _absorb(self) -> Ints:
         graph, size = self._contents.graph, len(self._contents.items.names)

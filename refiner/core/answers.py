@@ -183,9 +183,8 @@ def _score(log_odds: Any) -> float:
 
 
 def _doubt(given: Floats, refined: Floats) -> Floats:
-    """How far the refined score is from the input. It counts half where both lie on the same side of a half."""
-    gaps = np.nan_to_num(np.abs(probabilities(given) - probabilities(refined)))
-    return np.where(given * refined < 0, gaps, gaps / 2)
+    """How far the refined score has moved against the side of a half that the input took."""
+    return np.nan_to_num(np.sign(given) * (probabilities(given) - probabilities(refined))).clip(0)
 
 
 def _best(values: Floats, count: int) -> Ints:

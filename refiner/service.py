@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Executor
 
 import msgspec
@@ -11,6 +11,7 @@ import msgspec
 from refiner.errors import BadEvent, BadQuestion, RefinerError
 from refiner.owner import recovery
 from refiner.owner.publisher import Publisher
+from refiner.owner.recovery import Progress
 from refiner.owner.reporter import Reporter
 from refiner.owner.saving import Saver
 from refiner.questions import AnyQuestion, Question
@@ -32,12 +33,12 @@ class Owner:
     """After any exception from a method, the state is in doubt: let go of the object and recover anew."""
 
     def __init__(
-        self, lease: Lease, shelf: Shelf, background: Executor, snapshot_seconds: float, on_progress: Callable[[], None]
+        self, lease: Lease, shelf: Shelf, background: Executor, snapshot_seconds: float, on_progress: Progress
     ) -> None:
         """Recover the collection, and publish it whole: the last owner may have died half way through a write."""
         started = time.monotonic()
         recovered = recovery.recover(lease, shelf, on_progress)
-        self.lease, self._shelf = lease, shelf
+        self.lease, self._shelf, self._on_progress = lease, shelf, on_progress
         self.cursor = log.Cursor(lease.keys, recovered.replica.position)
         self._replica, self._engine = recovered.replica, recovered.replica.engine
         self._trial = poison.Trial(lease, BATCH_EVENTS)
@@ -70,6 +71,7 @@ class Owner:
 
     def _refresh_and_publish(self) -> None:
         started = time.monotonic()
+        self._on_progress(*self.size)
         with self._reporter.stage("refresh"):
             self._replica.refresh()
         self._publish()
@@ -104,8 +106,8 @@ class Owner:
         return not self._engine.settled
 
     @property
-    def items(self) -> int:
-        return len(self._engine.items.names)
+    def size(self) -> tuple[int, int]:
+        return self._replica.size
 
     def answer(self, asked: Asked) -> None:
         try:

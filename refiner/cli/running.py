@@ -34,7 +34,11 @@ def _worker_options(command: Command) -> Command:
             multiple=True,
         ),
         _setting("lease_seconds", _SECONDS, "How long a paused or cut-off worker keeps its collections."),
-        _setting("hang_seconds", _SECONDS, "How long one step may take, and as long again per 100,000 items."),
+        _setting(
+            "hang_seconds",
+            _SECONDS,
+            "How long one step may take, and as long again per 100,000 items of up to 50 labels.",
+        ),
         _setting("snapshot_seconds", _SECONDS, "The longest that an event waits for a snapshot."),
         _setting("log_level", click.Choice(["debug", "info", "warning", "error"]), "The least level that is logged."),
     ]

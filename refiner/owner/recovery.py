@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+import msgspec
 import structlog
 
 from refiner.core.engine import Engine
@@ -20,11 +21,14 @@ logger = structlog.get_logger()
 
 _REFRESH_WEIGHT = 256 << 20  # applied events are held until a refresh, so a long replay refreshes on the way
 
+Progress = Callable[[int, int], None]  # called before each long step, with the collection's items and labels
+
 
 class Recovered(NamedTuple):
     replica: Replica
     base: Stored | None  # the snapshot that it started from
     base_events: int
+    lacks_spare: bool  # there is no older snapshot to fall back on
 
 
 def require_visible(shelf: Shelf, record: Record) -> None:
@@ -33,11 +37,12 @@ def require_visible(shelf: Shelf, record: Record) -> None:
         raise _missing(shelf, record, "there is none")
 
 
-def recover(lease: Lease, shelf: Shelf, on_progress: Callable[[], None]) -> Recovered:
+def recover(lease: Lease, shelf: Shelf, on_progress: Progress) -> Recovered:
     record = lease.found
     log.require_stream(lease.client, lease.keys)
+    on_progress(record.items, len(msgspec.json.decode(record.labels)))
     replica, base = _restore(shelf, record)
-    recovered = Recovered(replica, base, replica.events)
+    recovered = Recovered(replica, base, replica.events, lacks_spare=[base] == _usable(shelf, record)[-1:])
     if order(replica.position) < order(record.position):
         _replay(lease, replica, on_progress)
         if replica.events != record.events:
@@ -69,6 +74,10 @@ def forgotten(lease: Lease, shelf: Shelf, recovered: Recovered) -> str | None:
     return None
 
 
+def joins_log(stored: Stored, record: Record) -> bool:
+    return order(stored.position) >= order(record.trimmed)
+
+
 def _restore(shelf: Shelf, record: Record) -> tuple[Replica, Stored | None]:
     why = "there is none"
     for stored in _usable(shelf, record):
@@ -83,7 +92,7 @@ def _restore(shelf: Shelf, record: Record) -> tuple[Replica, Stored | None]:
     return Replica(Engine()), None
 
 
-def _replay(lease: Lease, replica: Replica, on_progress: Callable[[], None]) -> None:
+def _replay(lease: Lease, replica: Replica, on_progress: Progress) -> None:
     condemned, refreshed = poison.condemned(lease.client, lease.keys), 0
     for entry in log.between(lease.client, lease.keys, replica.position, lease.found.position):
         if entry.position in condemned:
@@ -91,14 +100,14 @@ def _replay(lease: Lease, replica: Replica, on_progress: Callable[[], None]) -> 
         else:
             with suppress(BadEvent):  # it was set aside when it was first read
                 replica.apply(entry)
+        on_progress(*replica.size)
         if replica.weight - refreshed > _REFRESH_WEIGHT:
             replica.refresh()
             refreshed = replica.weight
-        on_progress()
 
 
 def _usable(shelf: Shelf, record: Record) -> list[Stored]:
-    return [stored for stored in shelf.newest_first() if order(stored.position) >= order(record.trimmed)]
+    return [stored for stored in shelf.newest_first() if joins_log(stored, record)]
 
 
 def _missing(shelf: Shelf, record: Record, why: str) -> StateMissing:

@@ -84,6 +84,11 @@ class Replica:
         return self.darkroom.before_oldest or Place(self.position, self.events)
 
     @property
+    def size(self) -> tuple[int, int]:
+        """Items and labels, with those that only the next refresh will show."""
+        return len(self.engine.items), len(self.engine.contents.columns)
+
+    @property
     def settled(self) -> str:
         """The newest position with which the estimates have caught up."""
         return self.engine.settled_mark or positions.START

@@ -6,11 +6,13 @@ Two snapshots are kept, and the log since the older, so that losing either loses
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import NamedTuple
 
 import structlog
 
+from refiner.owner import recovery
 from refiner.owner.recovery import Recovered
 from refiner.store import poison, positions
 from refiner.store.connection import Command
@@ -40,13 +42,15 @@ class Saver:
         self._background, self._interval = background, interval
         self._replica = recovered.replica
         self._newest = _Saved(recovered.base, recovered.base_events, 0) if recovered.base else None
-        self._trimmed = lease.found.trimmed
+        # An empty log is no reason to rest on a single snapshot.
+        self._trimmed = None if recovered.lacks_spare else lease.found.trimmed
         self._size = self._serial = 0
         self._writing: tuple[_Saved, float, Future[int]] | None = None
         self._witnessing: Future[None] | None = None
         self._witnessed = ""
         self._not_before = 0.0
         self._waiting_since = lease.found.snapshot_at or lease.found.created
+        background.submit(self._prune, lambda stored: recovery.joins_log(stored, lease.found), 0)
 
     def tend(self, quiet_for: float, crowded: bool) -> None:
         """Call only while the replica is at its published position."""
@@ -88,7 +92,8 @@ class Saver:
         noted = "snapshot", saved.stored.position, "snapshot_events", saved.events, "snapshot_at", now
         trim = self._trim(older) if older else []
         self._lease.commit([("HSET", status, *noted), ("HDEL", status, "problem"), *trim, *self._tally.take()])
-        self._background.submit(self._prune, {saved.stored, older.stored if older else saved.stored}, self._serial)
+        kept = {saved.stored, (older or saved).stored}
+        self._background.submit(self._prune, lambda stored: stored in kept, self._serial)
 
     def _trim(self, older: _Saved) -> list[Command]:
         """Not past an image that waits, since the log holds its only copy."""
@@ -101,11 +106,11 @@ class Saver:
             poison.forget_before(keys, position),
         ]
 
-    def _prune(self, kept: set[Stored], serial: int) -> None:
+    def _prune(self, keep: Callable[[Stored], bool], serial: int) -> None:
         """Later files are left alone: by the time this runs, they may be another owner's."""
         try:
             for stored in self._shelf.newest_first():
-                if stored not in kept and (stored.epoch, stored.serial) < (self._lease.found.epoch, serial):
+                if not keep(stored) and (stored.epoch, stored.serial) < (self._lease.found.epoch, serial):
                     self._shelf.remove(stored)
         except OSError as error:
             logger.warning("old snapshots not removed", collection=self._lease.keys.name, reason=str(error))

@@ -58,19 +58,22 @@ return true
 
 # KEYS: status, assignments, declined, metrics. ARGV: name, worker, milliseconds, problem, halted, the sessions' prefix.
 _DECLINE = Script("""
+local owner = redis.call('HGET', KEYS[1], 'owner')
+if owner == ARGV[2] then redis.call('HDEL', KEYS[1], 'owner') end
 if redis.call('HGET', KEYS[2], ARGV[1]) ~= ARGV[2] then return end
 redis.call('HDEL', KEYS[2], ARGV[1])
 redis.call('SET', KEYS[3], '', 'PX', ARGV[3])
 if ARGV[5] == '0' then redis.call('HINCRBY', KEYS[4], 'failures', 1) end
-local owner = redis.call('HGET', KEYS[1], 'owner')
 if not owner or owner == ARGV[2] or redis.call('EXISTS', ARGV[6] .. owner) == 0 then
-  redis.call('HDEL', KEYS[1], 'owner')
   redis.call('HSET', KEYS[1], 'problem', ARGV[4], 'halted', ARGV[5])
 end
 """)
 
-# KEYS: status. ARGV: epoch.
-_RELEASE = Script("if redis.call('HGET', KEYS[1], 'epoch') == ARGV[1] then redis.call('HDEL', KEYS[1], 'owner') end")
+# KEYS: status. ARGV: epoch. An earlier epoch there means that Redis has gone back, and its owner is no owner either.
+_RELEASE = Script("""
+local epoch = redis.call('HGET', KEYS[1], 'epoch') or 0
+if tonumber(epoch) <= tonumber(ARGV[1]) then redis.call('HDEL', KEYS[1], 'owner') end
+""")
 
 
 class Record(Struct):
@@ -84,6 +87,7 @@ class Record(Struct):
     events: int = 0
     backlog: int = 0
     items: int = 0
+    labels: str = "[]"
     trimmed: str = positions.START  # the log holds everything after this position
     snapshot_at: float = 0
     attempts: int = 0  # owners that have found a backlog since an event was last published

@@ -7,7 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
 import fsspec
@@ -136,6 +136,13 @@ def require_usable(url: str) -> None:
         raise BadSetup(f"cannot keep snapshots there: {error}") from error
     if isinstance(files, LocalFileSystem):
         Path(root).mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def shelved(url: str) -> set[tuple[str, str]]:
+    """The name and unique id of every collection that has published through workers that keep snapshots here."""
+    files, root = fsspec.url_to_fs(url, use_listings_cache=False)
+    paths = (PurePosixPath(path) for path in files.find(root, maxdepth=3))
+    return {(path.parent.parent.name, path.parent.name) for path in paths if path.name == _WITNESS}
 
 
 def pack(file: IO[bytes], uid: str, position: str, events: int, arrays: Arrays) -> None:

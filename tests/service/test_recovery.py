@@ -64,6 +64,12 @@ def test_with_both_snapshots_gone_it_says_so_and_publishes_nothing_partial(clust
     assert (saved.status().halted, saved.status().problem) == (False, None)
 
 
+def test_an_idle_collection_replaces_a_snapshot_that_it_has_lost(cluster, saved):
+    flip_a_bit(damaged := cluster.files(saved)[0])
+    evict(saved)
+    until(lambda: damaged not in (files := cluster.files(saved)) and len(files) == 2)
+
+
 def test_a_log_trimmed_by_someone_else_is_not_served_as_whole(cluster, saved):
     saved.redis.hincrby(saved.keys.status, "events", 1)
     saved.redis.hset(saved.keys.status, "position", saved.redis.xadd(saved.keys.events, {"json": "gone"}, maxlen=0))
@@ -139,6 +145,16 @@ def test_a_redis_that_lost_its_tail_is_reported_and_the_snapshot_brings_it_back(
     assert counter(saved, "lost_tails") == 1
     saved.wait(saved.configure(), settled=True)
     Model([*saved.history_sent, late]).check(saved)
+
+
+def test_a_redis_that_lost_everything_is_reported(cluster, saved):
+    cluster.server.kill()
+    shutil.rmtree(cluster.server.folder / "appendonlydir")
+    cluster.server.start()
+    reports = until(lambda: cluster.hosts[0].lines("redis lacks a collection that it once held"))
+    until(lambda: saved.name in str(cluster.hosts[0].lines(reports[0]["event"])))
+    saved.wait(saved.configure())
+    assert "began empty" in saved.status().lost
 
 
 def test_collections_are_shared_evenly_and_all_stay_fresh(cluster):

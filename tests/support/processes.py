@@ -156,9 +156,8 @@ class Workers(Group):
     def workers(self):
         """The process of each of this supervisor's live workers, by worker id."""
         processes = {child.pid: child for child in self.children("worker")}
-        ready = {line["worker"]: line["process"] for line in self.lines("worker ready")}
-        live = self.client.workers() if ready else []
-        return {worker: processes[pid] for worker, pid in ready.items() if pid in processes and worker in live}
+        pids = {worker: int(worker.split("-")[-2]) for worker in self.client.workers()} if processes else {}
+        return {worker: processes[pid] for worker, pid in pids.items() if pid in processes}
 
     def owner_of(self, collection):
         return until(lambda: self.workers().get(collection.status().owner), what="an owner")

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import faulthandler
 import gc
+import os
 import socket
 import sys
 import time
@@ -40,7 +41,7 @@ logger = structlog.get_logger()
 class Worker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._id = f"{socket.gethostname().partition('.')[0]}-{uuid.uuid4().hex[:8]}"
+        self._id = f"{socket.gethostname().partition('.')[0]}-{os.getpid()}-{uuid.uuid4().hex[:8]}"
         self._client = reachable(settings)
         self._watchdog = Watchdog(settings.hang_seconds)
         self._rota = Rota(self._client, self._id, self._watchdog)
@@ -56,30 +57,27 @@ class Worker:
 
     def serve_collection(self, name: str) -> None:
         """The RQ job: take the lease and recover, here on RQ's thread, while other collections keep flowing."""
-        collection, lease = Keys(name), None
         try:
-            record = leases.record(self._client, collection)
-            recovery.require_visible(self._shelf(name, record.uid), record)
-            if lease := Lease.acquire(self._client, collection, self._id):
-                self._rota.add(self._recover(lease))
-                logger.info("collection owned", collection=name, worker=self._id, position=lease.position)
-        except LeaseLost:
-            if lease:
-                lease.release()
-        except (redis.ConnectionError, redis.TimeoutError) as error:
+            self._take(Keys(name))
+        except redis.RedisError as error:
             leave(error)  # the lease may be ours without our knowing
-        except Exception as error:
-            self._rota.give_up(collection, error)
         finally:
             self._watchdog.rest()
 
-    def _recover(self, lease: Lease) -> Owner:
-        def on_progress() -> None:
-            self._watchdog.begin(lease.found.items)
-
-        on_progress()
-        shelf = self._shelf(lease.keys.name, lease.found.uid)
-        return Owner(lease, shelf, self._background, self._settings.snapshot_seconds, on_progress)
+    def _take(self, collection: Keys) -> None:
+        lease = None
+        try:
+            record = leases.record(self._client, collection)
+            recovery.require_visible(self._shelf(collection.name, record.uid), record)
+            if lease := Lease.acquire(self._client, collection, self._id):
+                shelf, interval = self._shelf(collection.name, lease.found.uid), self._settings.snapshot_seconds
+                self._rota.add(Owner(lease, shelf, self._background, interval, self._watchdog.begin))
+                logger.info("collection owned", collection=collection.name, worker=self._id, position=lease.position)
+        except LeaseLost:
+            if lease:
+                lease.release()
+        except Exception as error:
+            self._rota.give_up(collection, error)
 
     def _shelf(self, name: str, uid: str) -> Shelf:
         return Shelf(self._settings.snapshots_url, name, uid)

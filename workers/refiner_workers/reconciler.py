@@ -11,7 +11,7 @@ from redis import Redis
 from redis.exceptions import ExecAbortError, OutOfMemoryError
 
 from refiner.settings import Settings
-from refiner.store import health, images, keys, placement, sessions, status
+from refiner.store import health, images, keys, placement, sessions, snapshots, status
 from refiner.store.placement import Place
 from refiner.store.snapshots import Shelf
 from refiner_workers import queues
@@ -24,6 +24,7 @@ IMAGE_QUEUE = "images"
 ROUND_SECONDS = 0.5
 _REISSUE_SECONDS = 1
 _SWEEP_SECONDS = 2
+_CALM_SECONDS = 2  # after placing a collection, so that one that keeps failing does not drag others to and fro
 _MOVABLE_ITEMS = 100_000  # moving a larger collection would pause it for longer than evenness is worth
 
 
@@ -32,7 +33,7 @@ class Reconciler:
         self._client, self._settings = client, settings
         self._unowned_since: dict[tuple[str, str], float] = {}
         self._misnamed: set[str] = set()
-        self._sweep_at = 0.0
+        self._sweep_at = self._calm_at = 0.0
 
     def reconcile(self) -> None:
         workers = self.retire_dead()
@@ -47,6 +48,14 @@ class Reconciler:
         self._call_embedder([place.name for place in places])
         if time.monotonic() >= self._sweep_at:
             self._sweep_dropped()
+
+    def report_forgotten(self) -> None:
+        """A collection that Redis has lost altogether has no owner to notice it."""
+        shelved = snapshots.shelved(self._settings.snapshots_url)
+        names, dropped = status.names(self._client), placement.dropped(self._client)
+        for name in sorted({name for name, _ in shelved.difference(dropped)}.difference(names)):
+            remedy = "restore it with `refiner restore`, or delete its folder among the snapshots"
+            logger.error("redis lacks a collection that it once held", collection=name, remedy=remedy)
 
     def retire_dead(self) -> list[str]:
         """End the sessions of workers that are gone, and give those that are left."""
@@ -71,11 +80,13 @@ class Reconciler:
         for worker in sorted(load, key=lambda worker: (worker != place.owner, load[worker])):
             if self._assign(place, worker):
                 load[worker] += 1
+                self._calm_at = time.monotonic() + _CALM_SECONDS
                 return
 
     def _even_out(self, places: list[Place], load: Counter[str]) -> None:
         """Move one small, quiet collection from the fullest worker to the emptiest."""
-        if not load or any(place.assigned != place.owner for place in places if place.assigned):
+        moving = any(place.assigned != place.owner for place in places if place.assigned)
+        if not load or moving or time.monotonic() < self._calm_at:
             return
         (fullest, most), (emptiest, least) = load.most_common()[0], load.most_common()[-1]
         movable = [place for place in places if place.owner == fullest and place.items <= _MOVABLE_ITEMS]

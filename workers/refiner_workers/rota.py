@@ -17,6 +17,7 @@ from refiner.service import Owner
 from refiner.store import health, leases
 from refiner.store.asking import Asked
 from refiner.store.keys import Keys
+from refiner.store.leases import Lease
 from refiner.store.log import Reader
 from refiner_workers.watchdog import Watchdog
 
@@ -90,7 +91,7 @@ class Rota:
         if not (owner := self._owners.get(asked.collection)):
             asked.put_off(self._client)
             return
-        self._watchdog.begin(owner.items)
+        self._watchdog.begin(*owner.size)
         try:
             owner.answer(asked)
         except redis.RedisError:
@@ -103,20 +104,24 @@ class Rota:
         if not self._owners:
             return
         for lease in leases.lapsed(self._client, [owner.lease for owner in self._owners.values()]):
-            logger.info("collection passed on", collection=lease.keys.name)
+            _let_go(lease)
             del self._owners[lease.keys.name]
         crowded = health.memory(self._client).crowded
         for owner in list(self._owners.values()):
             self._turn(owner, Owner.tidy, crowded)
 
     def _turn(self, owner: Owner, step: Callable[..., _Result], *arguments: object) -> _Result | None:
-        self._watchdog.begin(owner.items)
+        self._watchdog.begin(*owner.size)
         try:
             return step(owner, *arguments)
         except LeaseLost:
-            logger.info("collection passed on", collection=owner.lease.keys.name)
-            owner.lease.release()
+            _let_go(owner.lease)
         except Exception as error:
             self.give_up(owner.lease.keys, error)
         del self._owners[owner.lease.keys.name]
         return None
+
+
+def _let_go(lease: Lease) -> None:
+    logger.info("collection passed on", collection=lease.keys.name)
+    lease.release()

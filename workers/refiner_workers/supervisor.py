@@ -117,6 +117,7 @@ class _Supervisor:
     def _reconcile_until_error(self) -> None:
         with connect(self._settings.url, timeout=self._settings.lease_seconds) as client:
             watch, reconciler = placement.Watch(client), Reconciler(client, self._settings)
+            threading.Thread(target=reconciler.report_forgotten, daemon=True).start()  # a store may be slow, or away
             while not self._stopping and not self._refusal:
                 reconciler.reconcile()
                 watch.wait(ROUND_SECONDS)

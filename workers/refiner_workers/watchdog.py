@@ -6,6 +6,7 @@ import threading
 import time
 
 _ITEMS_PER_ALLOWANCE = 100_000
+_LABELS_PER_ALLOWANCE = 50
 
 
 class Watchdog:
@@ -13,9 +14,10 @@ class Watchdog:
         self._seconds = seconds
         self._deadlines: dict[int, float] = {}
 
-    def begin(self, items: int = 0) -> None:
+    def begin(self, items: int = 0, labels: int = 0) -> None:
         """This thread starts a step on a collection of this size."""
-        self._deadlines[threading.get_ident()] = time.monotonic() + self._seconds * (1 + items / _ITEMS_PER_ALLOWANCE)
+        allowances = 1 + items / _ITEMS_PER_ALLOWANCE * max(1, labels / _LABELS_PER_ALLOWANCE)
+        self._deadlines[threading.get_ident()] = time.monotonic() + self._seconds * allowances
 
     def rest(self) -> None:
         self._deadlines.pop(threading.get_ident(), None)

@@ -24,12 +24,15 @@ ROUND_TRIP = """async () => {
 }"""
 CLICK = """(button) => new Promise((resolve) => {
   const state = document.getElementById("state");
+  performance.clearResourceTimings();
   const started = performance.now();
   new MutationObserver((_, observer) => {
     if (state.dataset.state !== "ready") return;
     observer.disconnect();
     document.body.offsetHeight; // lays the new grid out
-    resolve(performance.now() - started);
+    const drawn = performance.now();
+    const answer = performance.getEntriesByType("resource").findLast(({ name }) => name.includes("/browse"));
+    resolve([drawn - started, drawn - (answer?.responseEnd ?? NaN)]);
   }).observe(state, { attributes: true });
   button.click();
 })"""
@@ -59,13 +62,13 @@ def measure(review, collection, truth):
 
     for _ in range(CLICKS):
         tile, _, mark = unlabelled(10)
-        click = tile.locator(f"[data-mark={mark}]").evaluate(CLICK)
+        click, drawing = tile.locator(f"[data-mark={mark}]").evaluate(CLICK)
         _, id, mark = unlabelled(20)
         round_trip = page.evaluate(ROUND_TRIP)
         freshness = 1000 * rig.timed(
             lambda verdict: collection.wait(collection.push_verdicts(LABEL, **verdict)), {mark: [id]}
         )
-        yield click, round_trip, freshness
+        yield click, drawing, round_trip, freshness
 
 
 def main(count=70_000):
@@ -80,9 +83,11 @@ def main(count=70_000):
         page = browser.new_page(viewport={"width": 1366, "height": 800})
         review = Review(page, serve.http, collection="fashion", label=LABEL, hide="true")
         times = np.array(list(measure(review, collection, truth)))
-    for name, column in zip(["click to grid", "HTTP round trip", "freshness"], times.T, strict=True):
-        print(f"{name:16} median {np.median(column):6.1f} ms   p90 {np.quantile(column, 0.9):6.1f} ms")
-    click, round_trip, freshness = np.median(times, axis=0)
+    for name, column in zip(
+        ["click to grid", "of which drawing", "HTTP round trip", "freshness"], times.T, strict=True
+    ):
+        print(f"{name:16} median {np.nanmedian(column):6.1f} ms   p90 {np.nanquantile(column, 0.9):6.1f} ms")
+    click, _, round_trip, freshness = np.median(times, axis=0)
     floor = 2 * round_trip + freshness
     print(f"at {len(data.ids):,} images: {click / floor:.2f} times two round trips plus freshness ({floor:.1f} ms)")
 

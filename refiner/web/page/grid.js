@@ -39,12 +39,13 @@ function byline({ verdict, rival }) {
 function paint(tile, card, byInput) {
   const [why, { children: [place, score, move] }, marks] = tile.children;
   const mark = markOf(card.verdict);
+  const given = card.input_score === null ? "" : `; the input gave ${format.score(card.input_score)}`;
   patch(tile.dataset, { verdict: mark });
   showPicture(why.firstChild, shownCollection, card.id);
   patch(why.lastChild, { textContent: byline(card) });
   patch(place, { textContent: `#${format.short((byInput && card.input_place) || card.place)}` });
   patch(score, card.reached || card.verdict
-    ? { textContent: format.score(card.score), className: "score", title: "Refined score" }
+    ? { textContent: format.score(card.score), className: "score", title: `Refined score${given}` }
     : { textContent: "unknown", className: "score muted", title: "No evidence reaches this item yet" });
   patch(move, movement(card));
   for (const button of marks.children) patch(button, { ariaPressed: String(button.dataset.mark === mark) });

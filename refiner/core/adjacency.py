@@ -69,7 +69,7 @@ class Adjacency:
         """Follow the changed lists, and give the rows whose edges or weights changed."""
         waiting = changed
         while len(waiting):
-            layout = self.starts, self.counts, self._room, self.columns
+            layout = self.starts, self.counts, self._room, self.columns, self.weights
             done, added, self._used = _connect(
                 layout, self._used, view, waiting, lists.rows, lists.distances, self.widths
             )
@@ -79,10 +79,12 @@ class Adjacency:
 
         def weigh(rows: Ints) -> int:
             edges = self.starts, self.counts, self.columns, self.weights, self.degrees
-            return _weigh(edges, view, rows, lists.rows, lists.distances, self.widths, shares)
+            return _weigh(edges, view, rows, lists.rows, lists.distances, self.widths, shares, lists.marked)
 
         affected = self.around(view, changed, lists.marked)
+        lists.marked[changed] = True
         self.entries[view] -= sum(in_parallel(weigh, slices(affected, _WEIGHED_AT_ONCE)))
+        lists.marked[changed] = False
         return affected
 
     def matrix(self, view: int, rows: Ints) -> csr_array:
@@ -128,10 +130,16 @@ def _around(starts: Ints, counts: Ints, columns: Ints, view: int, rows: Ints, ma
 
 @kernel
 def _connect(
-    layout: tuple[Ints, Ints, Ints, Ints], used: int, view: int, rows: Ints, lists: Ints, gaps: Floats, widths: Floats
+    layout: tuple[Ints, Ints, Ints, Ints, Floats],
+    used: int,
+    view: int,
+    rows: Ints,
+    lists: Ints,
+    gaps: Floats,
+    widths: Floats,
 ) -> tuple[int, int, int]:
     """Measure each row's width and add its missing edges, until space runs out. `_weigh` must follow."""
-    starts, counts, room, columns = layout
+    starts, counts, room, columns, weights = layout
     added, least = 0, 2 * lists.shape[1]
     for done in range(len(rows)):
         row, total, listed = rows[done], 0.0, 0
@@ -151,6 +159,7 @@ def _connect(
                 if count == room[one, view]:
                     for at in range(count):
                         columns[used + at] = columns[starts[one, view] + at]
+                        weights[used + at] = weights[starts[one, view] + at]
                     starts[one, view], room[one, view] = used, max(least, 2 * count)
                     used += room[one, view]
                 columns[starts[one, view] + count] = two
@@ -169,29 +178,37 @@ def _weigh(
     gaps: Floats,
     widths: Floats,
     shares: Floats,
+    changed: Bools,
 ) -> int:
-    """Set the rows' weights, dropping edges that neither end lists. Gives the number dropped."""
+    """Weigh the rows' edges that have a changed end, dropping those that neither end lists. Gives their number."""
     starts, counts, columns, weights, degrees = edges
     dropped = 0
     for row in rows:
         start, kept, degree = starts[row, view], 0, 0.0
         for entry in range(start, start + counts[row, view]):
-            other = columns[entry]
-            mine, theirs = -1, -1
-            for slot in range(lists.shape[1]):
-                mine = slot if lists[row, slot] == other else mine
-                theirs = slot if lists[other, slot] == row else theirs
-            if mine < 0 and theirs < 0:
-                continue
-            weight = max(shares[row], shares[other])
-            if not weight:
-                gap = min(gaps[row, mine] if mine >= 0 else np.inf, gaps[other, theirs] if theirs >= 0 else np.inf)
-                weight = similarity(gap, widths[row, view], widths[other, view]) * ((mine >= 0) + (theirs >= 0)) / 2
+            other, weight = columns[entry], weights[entry]
+            if changed[row] or changed[other]:
+                mine, theirs = _gap(lists, gaps, row, other), _gap(lists, gaps, other, row)
+                listings = int(mine < np.inf) + int(theirs < np.inf)
+                if not listings:
+                    continue
+                weight = max(shares[row], shares[other])
+                if not weight:
+                    weight = similarity(min(mine, theirs), widths[row, view], widths[other, view]) * listings / 2
             columns[start + kept], weights[start + kept] = other, weight
             kept, degree = kept + 1, degree + weight
         dropped += counts[row, view] - kept
         counts[row, view], degrees[row, view] = kept, degree
     return dropped
+
+
+@kernel
+def _gap(lists: Ints, gaps: Floats, row: int, other: int) -> float:
+    """The squared distance at which the row lists the other, or infinity."""
+    found = -1
+    for slot in range(lists.shape[1]):
+        found = slot if lists[row, slot] == other else found
+    return float(gaps[row, found] if found >= 0 else np.inf)
 
 
 @kernel

@@ -11,11 +11,11 @@ import faiss
 import numpy as np
 
 from refiner.core.arrays import NO_ROWS, Floats, Ints, grouped, grown, slices, union
-from refiner.core.compiled import THREADS, in_parallel
+from refiner.core.compiled import in_parallel
 from refiner.core.vectors import Vectors
 
 _SMALLEST_TARGET = 128  # below this, a cell's matrix product is mostly overhead
-_TRAINING_ROWS = 32  # for each centroid; more does not raise recall
+_TRAINING_ROWS = 16  # for each centroid; more does not raise recall
 _ROUTED_AT_ONCE = 4096
 
 
@@ -115,7 +115,7 @@ class Cells:
         count = max(1, len(rows) // self.target)
         sample = self._vectors.searched(np.random.default_rng(0).permutation(rows)[: count * _TRAINING_ROWS])
         origin = sample.mean(axis=0)
-        faiss.omp_set_num_threads(THREADS if len(sample) > _ROUTED_AT_ONCE else 1)
+        faiss.omp_set_num_threads(1)
         kmeans = faiss.Kmeans(self._vectors.dimension, count, niter=3, min_points_per_centroid=1)
         kmeans.train(sample - origin)
         return kmeans.centroids, origin

@@ -1,6 +1,7 @@
 """Compiled kernels, and the threads that run them side by side."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -37,9 +38,29 @@ def in_parallel(work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> lis
     return list(_pool(os.getpid()).map(work, parts))
 
 
-def one_blas_thread() -> Any:
-    """A context for parallel work: BLAS's own threads would spin on the cores that ours need."""
-    return _libraries().limit(limits=1, user_api="blas")
+class _OneBlasThread:
+    """A context for the engine's work, where BLAS's own threads would spin on the cores that ours need.
+
+    The setting is the whole process's, so it is put back only when the last of our threads leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._inside += 1
+            self._limit = self._limit or _libraries().limit(limits=1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit = self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 @cache
@@ -52,4 +73,4 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def _libraries() -> Any:
     import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so that it is found)
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")

@@ -62,14 +62,13 @@ class Contents:
                 raise BadEvent("an image must be embedded before it reaches the engine")
         self.serial += 1
 
-    def link(self) -> tuple[Ints, Ints]:
-        """Bring the graph up to date. Gives the rows whose own data changed, and those whose edges did."""
-        touched, rewired = self.touched.take(), self.graph.refresh(self.items.keys)
+    def link(self, touched: Ints) -> Ints:
+        """Bring the graph up to date with the touched rows, and give the rows whose edges changed."""
         bare = self.items.alive[touched] & ~self.graph.has_vector(touched)
         if self.without_vector:
             self.without_vector.difference_update(touched.tolist())
         self.without_vector.update(touched[bare].tolist())
-        return touched, rewired
+        return self.graph.refresh(self.items.keys)
 
     def groups(self) -> list[Ints]:
         """The columns of each exclusive group that has rivals in it."""

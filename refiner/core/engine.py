@@ -27,6 +27,7 @@ from refiner.table import ScoreTable
 
 # One for all engines, so that a worker with many collections leaves cores for the fast path.
 _fitter = ThreadPoolExecutor(1, thread_name_prefix="fit")
+_BULK = 0.25  # a batch that touches this share of a large collection would be solved twice if it did not wait for a fit
 
 
 class Engine:
@@ -75,15 +76,19 @@ class Engine:
     def refresh(self, mark: Any = None) -> None:
         """Make every applied event show in the scores, under the present estimates."""
         contents, self._mark = self.contents, self._mark if mark is None else mark
-        with one_blas_thread():
-            touched, rewired = contents.link()
-            if contents.upheaval:
-                self._start_over()
+        touched = contents.touched.take()
+        bulk = contents.drift.matters and sampling.is_partial(contents) and len(touched) > _BULK * len(self.items)
+        with one_blas_thread:
+            if bulk or contents.upheaval == Upheaval.ESTIMATES:
+                self._start_over(self._link_and_fit(touched))
+            elif contents.upheaval:
+                contents.link(touched)
+                self._start_over(self._covering(self._solution.model, self.labels))
             else:
-                self._solution.note(touched, rewired)
+                rewired = contents.link(touched)
+                for solution in filter(None, (self._solution, self._next)):
+                    solution.note(touched, rewired)
                 self._read_out(self._solution.follow())
-            if self._next:
-                self._next.note(touched, rewired)
         self._fresh = True
         self._note_settled()
 
@@ -93,7 +98,7 @@ class Engine:
             self.refresh()
         if self._renewal is None and self.contents.drift.matters:
             self._renewal = self._renewing()
-        with one_blas_thread():
+        with one_blas_thread:
             worked = self._renewal is not None and next(self._renewal)
             if not self._solution.field.converged:
                 self._read_out(self._solution.field.finish_slice())
@@ -119,7 +124,7 @@ class Engine:
     def answer(self, question: Question[Answer]) -> Answer:
         if not self._fresh:
             self.refresh()
-        with one_blas_thread():
+        with one_blas_thread:
             return Answers(self.contents, self._solution, self.packed).to(question)
 
     def capture(self) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -134,17 +139,22 @@ class Engine:
         engine.refresh()
         return engine
 
-    def _start_over(self) -> None:
+    def _link_and_fit(self, touched: Ints) -> Model:
+        """New estimates at once, in place of any that the slow path is making."""
+        self._renewal = self._fit = None
+        self.contents.drift.reset()
+        if not sampling.is_partial(self.contents):
+            self.contents.link(touched)
+            return _fitted(sampling.draw(self.contents))
+        with ThreadPoolExecutor(1) as beside:
+            fit = beside.submit(_fitted, sampling.draw(self.contents))
+            self.contents.link(touched)
+            return fit.result()
+
+    def _start_over(self, model: Model) -> None:
         """Solve afresh, after a change that bears on every score."""
-        contents, earlier = self.contents, self._solution
-        if contents.upheaval == Upheaval.ESTIMATES:
-            self._renewal = self._next = self._fit = None
-            contents.drift.reset()
-            model = _fitted(sampling.draw(contents))
-        else:
-            model, self._next = self._covering(earlier.model, self.labels), None
-        contents.upheaval = Upheaval.NONE
-        self._solution = Solution(contents, model)
+        earlier, self._next, self.contents.upheaval = self._solution, None, Upheaval.NONE
+        self._solution = Solution(self.contents, model)
         for _ in self._solution.building(earlier):
             pass
         self._board.relabel()
@@ -197,7 +207,8 @@ class Engine:
 
 
 def _fitted(sample: Callable[[], Sample]) -> Model:
-    return method.fit(sample())
+    with one_blas_thread:
+        return method.fit(sample())
 
 
 def warm_up() -> None:

@@ -20,10 +20,10 @@ from refiner.core.lanes import LANES
 from refiner.core.model import Walk
 from refiner.core.relaxation import Matrix, enqueue, push, replace_seeds, sweep
 
-TOLERANCE = 0.02  # ε, as a share of the channel's mean |seed|, at worst twice that after its seeds thin out
+TOLERANCE = 0.1  # ε, as a share of the channel's mean |seed|; up to twice that after its seeds have thinned out
 _SWEPT_SHARE = 0.25  # when this share of the rows is stale, sweeping all is quicker than following a queue
 _SWEPT_AT_ONCE = 32_768
-_NEARLY = 3.0  # sweeps stop at this many tolerances; the few rows still above one are then pushed
+_SWEPT_TO = 0.5  # of the tolerance: sweeps are cheap, and leave room for later changes
 _FAINTEST = 1e-12  # the scale of a channel with no seeds
 _VISITS_AT_ONCE = 8192
 _FIRST_DIGITS = 1e-3  # the fast path pushes a change down to this share of its size, and leaves the rest for later
@@ -158,7 +158,7 @@ class _Block:
             for rows in slices(everything, _SWEPT_AT_ONCE):
                 largest = max(largest, sweep(matrix(), self.seeds, self.values, self._alphas, gains, rows))
                 yield True
-            if not largest > _NEARLY:
+            if not largest > _SWEPT_TO:
                 break
         self.mark(everything)
 

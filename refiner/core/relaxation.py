@@ -49,7 +49,7 @@ def sweep(matrix: Matrix, seeds: Floats, values: Floats, alphas: Floats, gains: 
     worst = np.float32(0)
     for row in rows:
         residual, size = _residual(matrix, seeds, values, load(alphas, 0), load(gains, 0), row)
-        store(values, row, load(values, row) + residual * spread(_OVER_RELAXATION if size > 1 else 1))
+        store(values, row, load(values, row) + residual * spread(_OVER_RELAXATION))
         worst = max(worst, size)
     return float(worst)
 

@@ -7,11 +7,11 @@ import numpy as np
 from refiner.core import method
 from refiner.core.arrays import Floats, Ints, as_rows, union
 from refiner.core.contents import Contents
-from refiner.core.graph import graphs_of
 from refiner.core.model import Batch, Opinions, Sample, Walk
 from refiner.core.options import Options
 from refiner.core.outside import as_searched
 from refiner.core.propagation import solve
+from refiner.core.sampling import self_contained
 from refiner.errors import BadQuestion
 from refiner.questions import Rerank, Scored
 from refiner.table import PINNED, probabilities
@@ -102,7 +102,5 @@ def _sample(
     ranking = Opinions("query", np.searchsorted(rows, listed[order]), column, places, column + len(listed), order * 0)
     weights = np.ones(size, np.float32)
     weights[: len(rows)][~np.isin(rows, near)] = (len(contents.items) - len(near)) / max(len(rows) - len(near), 1)
-    graphs = graphs_of(vectors, keys, contents.options.neighbours)
-    degrees = sum((graph.sum(axis=1) for graph in graphs.values()), np.zeros(size, np.float32))
-    batch = Batch(keys, [ranking] if len(listed) else [], verdicts, vectors, degrees)
-    return Sample(batch, weights, graphs, ["query"], [], Options(method=contents.options.method))
+    batch = Batch(keys, [ranking] if len(listed) else [], verdicts, vectors, np.zeros(size, np.float32))
+    return self_contained(batch, weights, ["query"], [], Options(method=contents.options.method))

@@ -3,29 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from refiner.core.arrays import Floats, Ints
 from refiner.core.contents import Contents
 from refiner.core.graph import graphs_of
-from refiner.core.model import Sample
+from refiner.core.model import Batch, Sample
+from refiner.core.options import Options
 
 _ROWS = 12_000  # enough to know a source's accuracy within a percent
 _CELLS = 4_000_000
 
 
+def is_partial(contents: Contents) -> bool:
+    """Whether the sample is only part of the collection. It then has a graph of its own."""
+    return len(contents.items) > _size(contents)
+
+
 def draw(contents: Contents) -> Callable[[], Sample]:
     """Copy what a fit needs. The function that comes back does the costly rest, on any thread."""
-    rows, weights = _choose(contents, min(_ROWS, _CELLS // max(len(contents.columns), 1)))
+    rows, weights = _choose(contents, _size(contents))
     batch, labels, groups, options = contents.batch(rows), list(contents.columns), contents.groups(), contents.options
-    whole = contents.graph.matrices(rows) if len(rows) == len(contents.items) else None
+    whole = None if is_partial(contents) else contents.graph.matrices(rows)
 
     def sample() -> Sample:
-        graphs = graphs_of(batch.vectors, batch.keys, options.neighbours) if whole is None else whole
-        return Sample(batch, weights, graphs, labels, groups, options)
+        if whole is None:
+            return self_contained(batch, weights, labels, groups, options)
+        return Sample(batch, weights, whole, labels, groups, options)
 
     return sample
+
+
+def self_contained(batch: Batch, weights: Floats, labels: list[str], groups: list[Ints], options: Options) -> Sample:
+    """A sample whose graph is built among its own rows."""
+    graphs = graphs_of(batch.vectors, batch.keys, options.neighbours)
+    degrees = sum((graph.sum(axis=1) for graph in graphs.values()), np.zeros(len(weights), np.float32))
+    return Sample(replace(batch, degrees=degrees), weights, graphs, labels, groups, options)
+
+
+def _size(contents: Contents) -> int:
+    return min(_ROWS, _CELLS // max(len(contents.columns), 1))
 
 
 def _choose(contents: Contents, size: int) -> tuple[Ints, Floats]:

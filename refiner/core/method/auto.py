@@ -62,7 +62,9 @@ class Auto:
 
     def _carried(self, part: Part) -> Refinement:
         for old, refinement in self.parts:
-            if old.link.exclusive == part.link.exclusive and np.array_equal(old.columns, part.columns[: len(old.columns)]):
+            if old.link.exclusive == part.link.exclusive and np.array_equal(
+                old.columns, part.columns[: len(old.columns)]
+            ):
                 return refinement.widened(len(part.columns))
         return Refinement.unfitted(part.link, self.options, len(part.columns))
 
@@ -73,10 +75,11 @@ def initial(labels: list[str], groups: list[Ints], options: Options) -> Auto:
 
 def fit(sample: Sample) -> Auto:
     parts = parts_of(len(sample.labels), sample.groups)
-    if not parts or not len(sample.weights):
-        return initial(sample.labels, sample.groups, sample.options)
     hearings = [Hearing(part.link, part.of(sample.batch), sample.weights, sample.options) for part in parts]
     surroundings = Surroundings(sample, np.hstack([hearing.first_impression() for hearing in hearings]))
     refinements = [Learner(hearing, surroundings).learn() for hearing in hearings]
-    named = [([sample.labels[column] for column in part.columns], hearing) for part, hearing in zip(parts, hearings, strict=True)]
+    named = [
+        ([sample.labels[column] for column in part.columns], hearing)
+        for part, hearing in zip(parts, hearings, strict=True)
+    ]
     return Auto(list(zip(parts, refinements, strict=True)), sample.options, surroundings.view_weights, reports(named))

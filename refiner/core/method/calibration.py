@@ -7,6 +7,7 @@ and its gradient is that of a logistic regression on the joint posterior.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,7 @@ class Calibration:
     _last_steps: Floats | float = 0.0
 
     @classmethod
-    def start(cls, expected: list[float], labels: int) -> Calibration:
+    def start(cls, expected: Sequence[float], labels: int) -> Calibration:
         slopes = np.array(expected, np.float32)
         return cls(slopes, np.repeat(slopes[:, None], labels, axis=1))
 

@@ -36,7 +36,9 @@ def lapse_eras(serials: Ints, agreement: Floats, possible: Floats, era: Era) -> 
     if not len(cuts) or possible.sum() <= 0:
         return [era]
     cuts = np.concatenate([[0], cuts[np.unique(np.linspace(0, len(cuts) - 1, _PLACES).astype(int))], [len(order)]])
-    agreed, allowed = (np.append(0, np.cumsum(values[order], dtype=np.float64))[cuts] for values in (agreement, possible))
+    agreed, allowed = (
+        np.append(0, np.cumsum(values[order], dtype=np.float64))[cuts] for values in (agreement, possible)
+    )
     starts, stops = np.triu_indices(len(cuts), 1)
     inside = allowed[stops] - allowed[starts] + 1e-9
     outside = allowed[-1] - inside + 2e-9

@@ -10,7 +10,7 @@ import numpy as np
 from refiner.core.arrays import Floats, Ints
 from refiner.core.method.eras import lapse_eras
 from refiner.core.method.hearing import Hearing
-from refiner.core.method.odds import row_sums
+from refiner.core.method.odds import column_means, row_sums
 from refiner.core.method.overlap import correlations, doubt, source_weights
 from refiner.core.method.scales import STATING, Kind
 from refiner.core.method.testimony import Testimony
@@ -24,8 +24,12 @@ _MOST_MIXED_UP = 128  # labels; the search is quadratic in them
 
 
 def recalibrate(hearing: Hearing, context: Floats) -> None:
+    if hearing.verbatim and not hearing.marks.any():
+        return
     for one, others in _cross_examined(hearing, context):
         one.improve(hearing.rates, hearing.link.pinned(one.chances(hearing.rates, others), hearing.marks[one.cells]))
+        if len(hearing.testimonies) == 1:
+            one.keep_direction()
 
 
 def weigh(hearing: Hearing, truth: Floats) -> None:
@@ -56,6 +60,8 @@ def reconsider(hearing: Hearing, context: Floats) -> None:
         successors = _split(hearing, one, surprise) or _reread(hearing, one, surprise) or [one]
         for successor in successors:
             successor.weight = one.weight
+            if successor is not one:
+                successor.hush()
         found += successors
     hearing.testimonies = found
     for one in found:
@@ -81,22 +87,22 @@ def _credit(hearing: Hearing, one: Testimony) -> float:
 
 def _set_doubts(one: Testimony, rates: Floats, verdicts: Ints) -> None:
     """Agreement alone cannot tell a strong source from one that is merely different, so its own word counts too."""
-    chances, rates = one.chances(rates), rates[one.columns]
-    one.doubt, one.stated_doubt = doubt(chances, one.spoken, rates), np.inf
-    if one.kind in STATING and one.calibration.slopes.mean() > 0:
-        stated = doubt(one.link.chances(one.link.scores(rates) + one.claims), one.spoken, rates)
+    chances, blind = one.chances(rates), rates[one.columns]
+    one.doubt, one.stated_doubt = doubt(chances, one.spoken, blind), np.inf
+    if one.kind in STATING:
+        stated = doubt(one.stated_chances(rates), one.spoken, blind)
         if stated * _BOAST > one.doubt:
             one.doubt, one.stated_doubt = float(np.sqrt(one.doubt * stated)), stated
     judged = one.spoken * (one.link.bearing(verdicts > 0) if one.link.exclusive else verdicts != 0)
     if judged.any():
-        errors, blind = (np.vdot(np.square(guess - (verdicts > 0)), judged) for guess in (chances, rates))
-        one.doubt = float((one.doubt * PRIOR_VERDICTS + errors) / (PRIOR_VERDICTS + blind))
+        errors, blind_errors = (np.vdot(np.square(guess - (verdicts > 0)), judged) for guess in (chances, blind))
+        one.doubt = float((one.doubt * PRIOR_VERDICTS + errors) / (PRIOR_VERDICTS + blind_errors))
 
 
 def _leaning(one: Testimony, rates: Floats) -> Floats:
     """Its claims as bounded departures from its usual ones."""
     chances = one.link.chances(one.link.scores(rates[one.columns]) + one.centred / max(one.size / 3, 1))
-    return np.asarray((chances - chances.mean(axis=0, where=one.spoken > 0) if one.counts.all() else chances) * one.spoken)
+    return np.asarray((chances - column_means(chances, one.spoken)) * one.spoken)
 
 
 def _split(hearing: Hearing, one: Testimony, surprise: Floats) -> list[Testimony]:

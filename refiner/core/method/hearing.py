@@ -9,9 +9,9 @@ import numpy as np
 from refiner.core.arrays import Floats
 from refiner.core.method.eras import scale_eras
 from refiner.core.method.odds import Link
-from refiner.core.method.rates import pooled_rates, stated_rates
+from refiner.core.method.rates import evened, pooled_rates, stated_rates
 from refiner.core.method.refinement import LOUDEST_VERDICT, Spread
-from refiner.core.method.scales import Kind, recognise
+from refiner.core.method.scales import UNBENT, Kind, recognise
 from refiner.core.method.testimony import Testimony
 from refiner.core.method.verdicts import are_corrections, reads_backwards
 from refiner.core.method.witness import Era, Panel, Witness, credit, during, key
@@ -28,6 +28,7 @@ class Hearing:
         self._panel = self._even = Panel.unfitted(link, options, even, float(weights.sum()))
         self._stated: dict[Testimony, Floats] = {}
         opinions = [_spoken(said) for said in sorted(batch.opinions, key=key)]
+        self.verbatim = len(opinions) == 1 and not batch.degrees.any()  # nothing can improve on its order
         self.testimonies = [self.hear(said, era) for said in opinions if len(said.rows) for era in scale_eras(said)]
         self.rates = self.stated_rates()
         self._panel = Panel.unfitted(link, options, self.rates, self._even.items)
@@ -37,10 +38,14 @@ class Hearing:
             self.voices[one.cells] += one.spoken
         for one in self.testimonies:
             one.weight = float(one.counts.sum() / np.vdot(one.spoken, self.voices[one.cells]))
+            if len(self.testimonies) > 1:
+                one.hush()
         self.heard, self.judged = link.bearing(self.voices > 0), link.bearing(self.verdicts != 0)
         self._loudness = min(max(float(self.shares @ self.judged.mean(axis=1)), 1e-9) ** -0.5, LOUDEST_VERDICT)
         # The verdicts by which to grade: corrections alone would make any source look hopeless.
-        self.marks = self.verdicts * (not are_corrections(link, self._mean_chances(), self.heard, self.verdicts))
+        self.marks = self.verdicts * (
+            not are_corrections(link, self._mean_chances(stated=True), self.heard, self.verdicts)
+        )
 
     @property
     def neutral(self) -> Floats:
@@ -48,7 +53,9 @@ class Hearing:
 
     def hear(self, said: Opinions, era: Era) -> Testimony:
         settings, part = self.options.source(said.source), _spoken(during(said, era))
-        witness = Witness.plain(recognise(part, settings.lower_is_better), self.shape[1], credit(settings.trust), era)
+        scale = recognise(part, settings.lower_is_better)
+        scale = replace(scale, bend=UNBENT) if self.verbatim else scale
+        witness = Witness.plain(scale, self.shape[1], credit(settings.trust), era)
         one = Testimony(witness, part, self._panel, self.shares)
         if reads_backwards(one, self.verdicts[one.cells]):
             return self.retold(one, replace(witness, slopes=-witness.slopes))
@@ -65,9 +72,11 @@ class Hearing:
             if one not in self._stated:
                 self._stated[one] = stated_rates(Testimony(one.witness, one.said, self._even, self.shares), len(row))
             row[:] = self._stated[one]
-            say = np.clip(one.calibration.slopes.mean() * one.size, 0, 1) ** 2 if one.doubt < 1 else 1
+            say = np.clip(one.slope * one.size, 0, 1) ** 2 if one.doubt < 1 else 1
             support.append(len(one.shares) * one.weight * say * (one.witness.slopes[0] > 0))
-        return pooled_rates(self.link, stated, np.array(support, np.float32), self.verdicts)
+        rates = pooled_rates(self.link, stated, np.array(support, np.float32), self.verdicts)
+        least = min((one.doubt for one in self.testimonies), default=1)
+        return evened(rates, least) if self.link.exclusive and least < 1 else rates
 
     def evidence(self) -> Floats:
         total = np.zeros(self.shape, np.float32)
@@ -96,10 +105,11 @@ class Hearing:
             witnesses.setdefault(key(one.said), []).append(one.settled())
         return replace(self._panel, witnesses=witnesses)
 
-    def _mean_chances(self) -> Floats:
+    def _mean_chances(self, stated: bool = False) -> Floats:
         chances = np.tile(self.rates, (self.shape[0], 1))
         for one in self.testimonies:
-            chances[one.cells] += one.weight * (one.chances(self.rates) - self.rates[one.columns])
+            said = one.stated_chances(self.rates) if stated else one.chances(self.rates)
+            chances[one.cells] += one.weight * (said - self.rates[one.columns])
         return chances.clip(1e-6, 1)
 
 

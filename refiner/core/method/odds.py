@@ -104,6 +104,11 @@ def column_sums(values: Floats) -> Floats:
     return np.ones(len(values), values.dtype) @ values
 
 
+def column_means(values: Floats, cells: Floats) -> Floats:
+    """Over the cells that are 1; 0 for a column with none."""
+    return column_sums(values * cells) / column_sums(cells).clip(1)
+
+
 def without_ties(log_odds: Floats) -> Floats:
     """Bends extreme log-odds, keeping their order, into the range where chances still differ."""
     return log_odds / np.sqrt(1 + np.square(log_odds / _SUREST))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from refiner.core.arrays import Floats, Ints
-from refiner.core.method.odds import Independent, Link
+from refiner.core.method.odds import Exclusive, Independent, Link
 from refiner.core.method.refinement import UNKNOWN_RATE
-from refiner.core.method.scales import LISTS, STATING, Kind, Scale
+from refiner.core.method.scales import LISTS, STATING, Kind
 from refiner.core.method.testimony import Testimony
 
 _RAREST, _COMMONEST = 1e-4, 0.95
-_EVEN_START = 1  # the items that each label of a group is granted before any evidence
+_DISTORTION = 0.6  # the error of a classifier's log base rates, per unit of its doubt
+_EVEN_START = 1  # item that each label of a group is granted before any evidence
 
 
 def stated_rates(one: Testimony, labels: int) -> Floats:
@@ -22,7 +23,7 @@ def stated_rates(one: Testimony, labels: int) -> Floats:
     elif one.kind in LISTS:
         rates[one.columns] = np.minimum(one.shares @ one.spoken, 2 * UNKNOWN_RATE)
     elif one.kind in (*STATING, Kind.VOTES):
-        rates[one.columns] = _independent_rates(one, one.witness.scale)
+        rates[one.columns] = _independent_rates(one)
     return rates
 
 
@@ -35,17 +36,30 @@ def pooled_rates(link: Link, stated: Floats, support: Floats, verdicts: Ints) ->
     return bounded(link, (counts + UNKNOWN_RATE) / (total + 1))
 
 
+def evened(rates: Floats, doubt: float) -> Floats:
+    """A group's rates, shrunk towards equal by as much as a source of this doubt would distort equal ones."""
+    logs = np.log(rates)
+    kept = max(1 - (_DISTORTION * doubt) ** 2 / max(float(logs.var()), 1e-9), 0)
+    return bounded(Exclusive(), np.exp(kept * logs))
+
+
+def followed(link: Link, rates: Floats, joint: Floats, shares: Floats) -> Floats:
+    """Votes and lists state no rates, so these follow the joint chances, at twice EM's slow pace."""
+    found = (shares @ joint * len(joint) + rates) / (len(joint) + 1)
+    return bounded(link, np.square(found) / rates)
+
+
 def judged_rates(scores: Floats, verdicts: Ints, shares: Floats) -> Floats:
     """For independent labels with verdicts alone, from scores that leave each item's own verdict out.
 
-    People pick positives to mark, so their share of the verdicts is only a ceiling. Another is twice the share of all
-    items that outscore the median positive.
+    People pick positives to mark, so their share of the verdicts is only a ceiling. Another is four times the share of
+    all items that score as high as the best quarter of the positives.
     """
     positives, judged = (verdicts > 0).sum(axis=0), (verdicts != 0).sum(axis=0)
     rates = (positives + UNKNOWN_RATE) / (judged + 1)
     for label in np.flatnonzero(positives):
-        above = shares @ (scores[:, label] >= np.median(scores[verdicts[:, label] > 0, label]))
-        rates[label] = min(rates[label], (2 * above * (positives[label] - 1) + UNKNOWN_RATE) / positives[label])
+        above = shares @ (scores[:, label] >= np.quantile(scores[verdicts[:, label] > 0, label], 0.75))
+        rates[label] = min(rates[label], (4 * above * (positives[label] - 1) + UNKNOWN_RATE) / positives[label])
     return bounded(Independent(), rates)
 
 
@@ -56,8 +70,8 @@ def bounded(link: Link, rates: Floats) -> Floats:
     return rates.clip(_RAREST, _COMMONEST).astype(np.float32)
 
 
-def _independent_rates(one: Testimony, scale: Scale) -> Floats:
+def _independent_rates(one: Testimony) -> Floats:
     """A source that speaks of few items, and mostly says yes, is taken to have picked them."""
-    chances = one.claims > 0 if scale.kind is Kind.VOTES else one.link.chances(scale.straightened(one.claims))
-    covered, yes = one.shares @ one.spoken, one.shares @ (chances * one.spoken)
+    chances = one.witness.scale.chances(one.said)[:, np.argsort(one.witness.meanings[one.said.columns])]
+    covered, yes = one.shares @ one.spoken, one.shares @ np.nan_to_num(chances)
     return np.where((covered < 0.5) & (yes > covered / 2), yes, yes / covered)

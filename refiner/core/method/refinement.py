@@ -22,9 +22,10 @@ from refiner.core.options import Options
 ALPHA = 0.85
 UNKNOWN_RATE = 0.1  # of an independent label
 UNKNOWN_GAIN = 100.0  # about what the field of a verdict or two calls for
-LOUDEST_VERDICT = 10.0  # how many other items' evidence a verdict outweighs while verdicts are scarce
+LOUDEST_VERDICT = 4.0  # how many other items' evidence a verdict outweighs while verdicts are scarce
 _RULED_OUT = 30.0  # log-odds that a negative verdict takes from its label, and so gives to the rivals
-_STRAY = 0.2  # the share of an item's neighbours that are of other classes for no reason
+_TRACE = np.float32(1e-20)  # a seed that only marks that there is evidence
+STRAY = 0.2  # the share of an item's neighbours that are of other classes for no reason
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Spread:
         """Like a logarithm, but rising everywhere, and 0 where the neighbours know nothing."""
         if not self.link.exclusive:
             return np.arcsinh(around * self.gains)
-        gain = np.float32(len(self.rates) / _STRAY)
+        gain = np.float32(len(self.rates) / STRAY)
         return np.arcsinh((around + self.rates) * gain) - np.arcsinh(self.rates * gain)
 
 
@@ -58,9 +59,10 @@ class Refinement:
     neighbour_slopes: Floats
     context_bias: Floats
     bias: Floats
+    heard_bias: Floats
     own_weight: float = 1.0
     context_weight: float = 0.3
-    probe: Probe = field(default_factory=lambda: Probe({}, 0))  # its outputs where silent, then where spoken
+    probe: Probe = field(default_factory=lambda: Probe({}, 0))  # of the context, then of the verdicts' corrections
     guesses: Keyed = field(default_factory=Keyed.empty)  # seeds for items of a group that no source speaks of
 
     @classmethod
@@ -68,7 +70,7 @@ class Refinement:
         rates = np.full(labels, 1 / labels if link.exclusive else UNKNOWN_RATE, np.float32)
         ones = np.ones(labels, np.float32)
         panel, spread = Panel.unfitted(link, options, rates, np.inf), Spread(link, rates, UNKNOWN_GAIN * ones)
-        return cls(panel, spread, ones, 0 * ones, 0 * ones, probe=Probe({}, 2 * labels))
+        return cls(panel, spread, ones, 0 * ones, 0 * ones, 0 * ones, probe=Probe({}, 2 * labels))
 
     @property
     def channels(self) -> int:
@@ -86,7 +88,11 @@ class Refinement:
             self.guesses.fill(seeds, batch.keys, ~heard[:, 0])
             seeds = np.concatenate([seeds, heard], axis=1)
         probed, placed = self.probe.apply(batch.vectors, len(evidence))
-        context = np.where(heard, probed[:, labels:], probed[:, :labels]) + self._gate(heard) * self.context_bias
+        if not placed.all():  # such an item has no neighbours to tell, and must not hear the rounding of its own seed
+            seeds = np.where(placed, seeds, np.sign(seeds) * _TRACE)
+        context = (
+            self._gate(heard) * (probed[:, :labels] + self.context_bias) + probed[:, labels:] + heard * self.heard_bias
+        )
         own = neutral + np.where(placed, self.own_weight * evidence + context + self.bias, evidence)
         return seeds, own - np.float32(_RULED_OUT) * (batch.verdicts < 0) if link.exclusive else own
 
@@ -122,6 +128,7 @@ class Refinement:
             spread=replace(self.spread, rates=rates, gains=padded(self.spread.gains, labels, UNKNOWN_GAIN)),
             neighbour_slopes=padded(self.neighbour_slopes, labels, 1),
             context_bias=padded(self.context_bias, labels, 0),
+            heard_bias=padded(self.heard_bias, labels, 0),
             bias=padded(self.bias, labels, 0),
             probe=Probe(maps, 2 * labels),
         )

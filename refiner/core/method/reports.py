@@ -10,12 +10,12 @@ import numpy as np
 from refiner.core.arrays import Floats
 from refiner.core.method.hearing import Hearing
 from refiner.core.method.odds import column_sums
+from refiner.core.method.overlap import COPY
 from refiner.core.method.scales import LISTS, STATING
 from refiner.core.method.testimony import Testimony
 from refiner.questions import SourceReport
 
 _FEW_CELLS = 50  # a label with fewer gets no figure of its own
-_COPY = 0.95
 _USELESS = 0.2
 
 
@@ -31,7 +31,7 @@ class _Finding:
 
     @property
     def backwards(self) -> bool:
-        return bool(self.one.calibration.slopes.mean() < 0)
+        return self.one.slope < 0
 
     def skill(self) -> tuple[Floats, float]:
         """For each label and overall: the correlation of its calibrated chances with the truth that they imply."""
@@ -46,7 +46,9 @@ class _Finding:
         one, (skills, overall) = self.one, self.skill()
         as_sent = (one.calibration.slopes[0] > 0) & (one.witness.meanings[one.columns] == one.columns)
         places = np.flatnonzero(one.counts >= _FEW_CELLS)
-        by_label = {self.labels[one.columns[place]]: round(float(skills[place] * as_sent[place]), 3) for place in places}
+        by_label = {
+            self.labels[one.columns[place]]: round(float(skills[place] * as_sent[place]), 3) for place in places
+        }
         return by_label, overall * float(as_sent.mean())
 
     def faults(self) -> list[str]:
@@ -70,15 +72,15 @@ class _Finding:
             return ["taken at its word, with nothing yet to check it against"]
         skill = self.skill()[1]
         degree = "closely" if skill > 0.8 else "fairly well" if skill > 0.5 else "loosely"
-        boasts = one.kind in STATING and float(one.calibration.slopes.mean()) < 0.5
+        boasts = one.kind in STATING and one.slope < 0.5
         return [f"agrees {degree} with {' and '.join(against)}", *["claims more certainty than it has"] * boasts]
 
     def company(self) -> list[str]:
         kin = {other: likeness for other, likeness in self.one.kin.items() if other.said.source != self.one.said.source}
         if not kin or self.one.weight > 0.75:
             return []
-        closest = max(kin, key=lambda other: (kin[other] > _COPY, other.weight))
-        relation = "a copy of" if kin[closest] > _COPY else "errs on the same items as"
+        closest = max(kin, key=lambda other: (kin[other] > COPY, other.weight))
+        relation = "a copy of" if kin[closest] > COPY else "errs on the same items as"
         return [f"{relation} {closest.said.source!r}, so it has {self.one.weight:.0%} of a full say"]
 
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from refiner.core.arrays import Floats
-from refiner.core.method.odds import row_sums
+from refiner.core.method.odds import Independent, row_sums
 from refiner.core.model import Opinions
 
 VOTE = 1.4  # the log-odds of a bare yes or no: right four times in five
 _LISTED = 0.5  # the log-odds of the middle of a short list
 _PER_PLACE = 0.7  # log-odds lost as the place grows by a factor of e
 _PER_DEVIATION = 1.5  # log-odds per standard deviation, for scores with no scale of their own
-_BEND = 6.0  # beyond these log-odds a claim grows only logarithmically: no source is that well calibrated
+UNBENT = 1e6
 _NARROW = 0.1  # scores in [0, 1] that keep this far from both ends are similarities
 
 
@@ -44,6 +44,7 @@ class Scale:
     floor: float = 1e-7  # what a probability of exactly 0 stands for
     ceiling: float = 1e-7  # the same for 1 − p
     shares: bool = False  # each row is a distribution over the labels
+    bend: float = 6.0  # beyond these log-odds a claim grows only logarithmically: no source is that well calibrated
 
     def claims(self, said: Opinions, neutral: Floats, exclusive: bool, items: float) -> Floats:
         """Log-likelihood ratios, NaN where silent, against the `neutral` log-odds of the columns' base rates."""
@@ -52,12 +53,19 @@ class Scale:
             lengths = np.maximum(said.lengths, 1).astype(np.float32)
             selective = 1 - lengths / np.maximum(lengths, np.float32(items))
             return _PER_PLACE * (np.log(lengths / values) - 1) + selective * np.maximum(_LISTED - neutral, VOTE)
-        if (self.origin, self.unit) != (0, 1):
-            values = np.clip((values.astype(np.float64) - self.origin) / self.unit, -1e30, 1e30).astype(np.float32)
-        return _BEND * np.arcsinh(self._unbent(values, neutral, exclusive) / _BEND)
+        return self.bend * np.arcsinh(self._unbent(self._read(values), neutral, exclusive) / self.bend)
 
-    def straightened(self, claims: Floats) -> Floats:
-        return np.asarray(_BEND * np.sinh(claims / _BEND))
+    def chances(self, said: Opinions) -> Floats:
+        """At face value, from 0 to 1, NaN where silent."""
+        if self.kind in (Kind.PROBABILITIES, Kind.PERCENTAGES, Kind.VOTES, Kind.POSITIVES):
+            return np.clip(self._read(said.values), 0, 1)
+        claims = replace(self, bend=UNBENT).claims(said, np.zeros(len(said.columns), np.float32), False, np.inf)
+        return Independent().chances(claims)
+
+    def _read(self, values: Floats) -> Floats:
+        if (self.origin, self.unit) == (0, 1):
+            return values
+        return np.asarray(np.clip((values.astype(np.float64) - self.origin) / self.unit, -1e30, 1e30), np.float32)
 
     def _unbent(self, values: Floats, neutral: Floats, exclusive: bool) -> Floats:
         if self.kind in (Kind.SIMILARITIES, Kind.DISTANCES):
@@ -86,7 +94,8 @@ def assumed(said: Opinions, lower_is_better: bool) -> Scale:
 def recognise(said: Opinions, lower_is_better: bool) -> Scale:
     if said.lengths is not None:
         return Scale(Kind.RANKING)
-    values = said.values[~np.isnan(said.values)]
+    if not len(values := said.values[~np.isnan(said.values)]):
+        return assumed(said, lower_is_better)
     low, high = float(values.min()), float(values.max())
     if low == high and low not in (0, 0.5) and not lower_is_better and (low >= 1 or low < 0):
         return Scale(Kind.POSITIVES, unit=high) if high > 0 else Scale(Kind.VOTES, low, -low)

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from refiner.core.arrays import Floats
+from refiner.core.arrays import Floats, Ints
 from refiner.core.method.probe import Space
 from refiner.core.method.refinement import ALPHA, neighbours
 from refiner.core.model import Sample, Walk
 from refiner.core.propagation import solve
 
 _LEAST_VIEW = 0.02  # of the best view's weight: an item that has only a poor view still needs neighbours
+_FOLDS = 4
 _ECHO_CELLS = 20_000  # random signs enough to measure the echo to within a few per cent
 
 
@@ -26,16 +27,24 @@ class Surroundings:
         self.space = Space(sample.batch.vectors, self.view_weights, self.rows)
 
     def field(self, seeds: Floats, start: Floats | None = None, alpha: float = ALPHA) -> Floats:
-        return solve(self._graphs, Walk(np.full(seeds.shape[1], alpha, np.float32), self.view_weights), seeds, start)
+        return solve(self._graphs, self._walk(seeds, alpha), seeds, start)
 
     def around(self, seeds: Floats, field: Floats) -> Floats:
         """The neighbours' mean of the field, less what came back to each item from its own seed."""
         return neighbours(seeds, field) - self._echo * seeds
 
-    def roughness(self, labelling: Floats) -> float:
-        """The share of the labelling's variance that differs across an edge."""
-        centred = labelling - labelling.mean(axis=0)
-        return 1 - float(np.vdot(centred, self._steps @ centred) / max(np.vdot(centred, centred), 1e-9))
+    def held_out(self, seeds: Floats, rows: Ints) -> Floats:
+        """The neighbours' mean of the field at these rows, with none of their own seeds in it."""
+        return held_out(self._graphs, self._walk(seeds, ALPHA), seeds, rows) / ALPHA
+
+    def cut(self, scores: Floats) -> float:
+        """How often an edge joins items whose best labels differ, as a share of how often a random pair's do."""
+        best = (scores == scores.max(axis=1, keepdims=True)).astype(np.float32)
+        best -= best.mean(axis=0)
+        return max(1 - float(np.vdot(best, self._steps @ best) / max(np.vdot(best, best), 1e-9)), 0)
+
+    def _walk(self, seeds: Floats, alpha: float) -> Walk:
+        return Walk(np.full(seeds.shape[1], alpha, np.float32), self.view_weights)
 
     @cached_property
     def _steps(self) -> csr_array:
@@ -52,6 +61,16 @@ class Surroundings:
         signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
         measured = np.mean(signs * neighbours(signs, self.field(signs)))
         return returns * np.float32(measured / max(returns.mean(), 1e-9))
+
+
+def held_out(graphs: dict[str, csr_array], walk: Walk, seeds: Floats, rows: Ints) -> Floats:
+    """The field at these rows, each from a solution that lacks the seeds of its fold; 0 at the other rows."""
+    found = np.zeros_like(seeds)
+    for first in range(min(_FOLDS, len(rows))):
+        fold, others = rows[first::_FOLDS], seeds.copy()
+        others[fold] = 0
+        found[fold] = solve(graphs, walk, others)[fold]
+    return found
 
 
 def weigh_views(graphs: dict[str, csr_array], seeds: Floats) -> dict[str, float]:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from refiner.core.arrays import Floats
 from refiner.core.method.calibration import BIAS_SPREAD, USUAL_SIZE, Calibration
-from refiner.core.method.odds import column_sums
+from refiner.core.method.odds import column_means, column_sums
 from refiner.core.method.scales import LISTS, Kind
 from refiner.core.method.witness import Panel, Witness, block
 from refiner.core.model import Opinions
 
-_SUREST_LIST = 1.5  # a list's members tend to cluster whether or not they are right, so agreement proves little
+SUREST_LIST = 1.5  # a list's members tend to cluster whether or not they are right, so agreement proves little
+_FAINTEST = 0.1  # of the expected slope
 _DENSE = 0.9  # a source that speaks of this share of the items must come to the base rates
 
 
@@ -33,7 +36,6 @@ class Testimony:
         self.counts, self.shares = column_sums(self.spoken), shares[said.rows]
         self.dense = bool((self.shares @ self.spoken).mean() > _DENSE)
         self.calibration = Calibration.start([witness.slopes[0]], len(self.columns))
-        self.calibration.slopes *= min(1, USUAL_SIZE / max(self.size, 1e-6))  # a loud source must earn its say
         self.bias = np.zeros(len(self.columns), np.float32)
         self.weight, self.doubt, self.stated_doubt = 1.0, 1.0, np.inf
         self.kin: dict[Testimony, float] = {}  # the others that err with it, and the correlation of the errors
@@ -44,12 +46,26 @@ class Testimony:
 
     @property
     def centred(self) -> Floats:
-        return np.asarray(self.claims - column_sums(self.claims) / self.counts.clip(1) * self.spoken)
+        return np.asarray((self.claims - column_means(self.claims, self.spoken)) * self.spoken)
 
-    @property
+    @cached_property
     def size(self) -> float:
         """How much its claims vary from item to item."""
         return float(np.sqrt(np.square(self.centred).sum() / self.counts.sum()))
+
+    @property
+    def slope(self) -> float:
+        return float(self.calibration.slopes.mean())
+
+    def hush(self) -> None:
+        """Among others, a loud source has to earn its say."""
+        self.calibration.slopes *= min(1, USUAL_SIZE / max(self.size, 1e-6))
+
+    def keep_direction(self) -> None:
+        """A lone source's context is made of its own word, so it cannot show the source to be backwards."""
+        expected = self.calibration.expected[0]
+        least = _FAINTEST * abs(expected) * min(1, USUAL_SIZE / max(self.size, 1e-6))
+        self.calibration.slopes = np.sign(expected) * np.maximum(np.sign(expected) * self.calibration.slopes, least)
 
     def evidence(self) -> Floats:
         return np.asarray(self.claims * self.calibration.slopes + self.spoken * self.bias)
@@ -57,18 +73,23 @@ class Testimony:
     def chances(self, rates: Floats, others: Floats | float = 0.0) -> Floats:
         return self.link.chances(self.link.scores(rates[self.columns]) + self.evidence() + others)
 
+    def stated_chances(self, rates: Floats) -> Floats:
+        """Taken at its word, or at the opposite if it is inverted."""
+        sign = math.copysign(1, self.slope)
+        return self.link.chances(self.link.scores(rates[self.columns]) + sign * self.claims)
+
     def improve(self, rates: Floats, joint: Floats) -> None:
         """One step towards the joint chances."""
         biased = self.kind is Kind.VOTES or (self.dense and self.kind not in LISTS)
         alone = self.chances(rates)
         kept = self.calibration.improve(self.link, [self.claims], self.spoken, alone, joint, biased)
         if self.kind in LISTS:
-            self.calibration.slopes = self.calibration.slopes.clip(max=_SUREST_LIST)
+            self.calibration.slopes = self.calibration.slopes.clip(max=SUREST_LIST)
         if biased:
             self.bias += kept + self._bias_step(alone, rates[self.columns] if self.dense else joint)
 
     def settled(self) -> Witness:
-        slopes, bias = np.full_like(self.witness.slopes, self.calibration.slopes.mean()), np.zeros_like(self.witness.bias)
+        slopes, bias = np.full_like(self.witness.slopes, self.slope), np.zeros_like(self.witness.bias)
         slopes[self.columns], bias[self.columns] = self.calibration.slopes[0], self.bias
         return replace(self.witness, slopes=self.weight * slopes, bias=self.weight * bias)
 

@@ -21,7 +21,19 @@ from refiner.events import Event
 from refiner.questions import Answer, Question, Scored
 from refiner.settings import Settings, default_data_dir
 from refiner.splitting import split
-from refiner.store import asking, health, intake, metrics, placement, positions, rejections, scores, sessions, status
+from refiner.store import (
+    asking,
+    health,
+    images,
+    intake,
+    metrics,
+    placement,
+    positions,
+    rejections,
+    scores,
+    sessions,
+    status,
+)
 from refiner.store.connection import call, connect, explain, explained
 from refiner.store.keys import Keys
 from refiner.store.metrics import Metrics, Reading
@@ -66,6 +78,11 @@ class Client:
         """The workers that are warm and can own collections."""
         with explained(self.redis):
             return sessions.live(self.redis)
+
+    def extractors(self) -> set[str] | None:
+        """The extractors that embedders have offered, or None if no embedder has run yet."""
+        with explained(self.redis):
+            return images.offered(self.redis)
 
     def close(self) -> None:
         self.redis.close()

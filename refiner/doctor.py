@@ -10,8 +10,7 @@ from msgspec import Struct
 
 from refiner.client import Client, Collection
 from refiner.errors import BadSetup, NotFound, Unavailable
-from refiner.features.extractors import DEFAULT_MODEL
-from refiner.store import health, images, keys, status
+from refiner.store import health, keys, status
 from refiner.store.connection import address, explained
 from refiner.store.snapshots import Shelf
 
@@ -62,10 +61,8 @@ def _workers(client: Client) -> Iterator[Finding]:
         yield Finding("ok", "workers", ", ".join(workers))
     else:
         yield Finding("problem", "workers", "none is running; start `refiner serve` or `refiner worker`")
-    if images.offered(client.redis, [DEFAULT_MODEL]):
-        yield Finding("ok", "images", f"an embedder has offered {DEFAULT_MODEL}")
-    else:
-        yield Finding("ok", "images", f"no embedder has {DEFAULT_MODEL}; to send pixels, install the `images` extra")
+    extractors = ", ".join(sorted(client.extractors() or ()))
+    yield Finding("ok", "extractors", extractors or "none; sending pixels needs the `images` or `classic` extra")
 
 
 def _collection(collection: Collection, snapshots_url: str) -> list[Finding]:

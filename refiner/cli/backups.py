@@ -62,5 +62,5 @@ def restore(client: Client, snapshots_url: str, name: str, file: Path) -> None:
             time.sleep(0.1)
     if status.problem:
         raise StateMissing(f"{name} is restored, but not served: {status.problem}")
-    served = f"with {status.items:,} items" if status.summary else "and will be served once a worker runs"
-    click.echo(f"restored {name} {served}")
+    outcome = f"it has {status.items:,} items" if status.summary else "it will be served once a worker runs"
+    click.echo(f"restored {name}; {outcome}")

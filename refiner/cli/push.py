@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -60,7 +61,8 @@ def push(
     from refiner.cli.sending import Push
 
     pushing = Push(client, name)
-    events = chain(feed(inputs, settings, open_file, image_events), thumbnail_events(thumbnails) if thumbnails else ())
+    from_pixels = partial(image_events, (lambda: None) if check else client.extractors)
+    events = chain(feed(inputs, settings, open_file, from_pixels), thumbnail_events(thumbnails) if thumbnails else ())
     if check:
         pushing.check(events)
     else:

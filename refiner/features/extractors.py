@@ -65,13 +65,17 @@ class Extractor:
         return CLASSIC.get(self.model, "cosine")
 
     @property
+    def extra(self) -> str:
+        return self._family.extra
+
+    @property
     def missing_libraries(self) -> list[str]:
         return [library for library in self._family.libraries if not find_spec(library)]
 
     @cached_property
     def steps(self) -> Steps:
         if missing := ", ".join(self.missing_libraries):
-            raise NoExtractor(f"{self.model} needs {missing}: install refiner with its `{self._family.extra}` extra")
+            raise NoExtractor(f"{self.model} needs {missing}: install refiner with its `{self.extra}` extra")
         steps: Steps = import_module(self._family.module).load(self.folder or self.model)
         return steps
 
@@ -128,7 +132,9 @@ def recorded(views: Iterable[ViewReport], local: Sequence[str] = ()) -> dict[str
     """The extractors that made a collection's views."""
     models = _of_pixels({view.name: view.model for view in views})
     if not models:
-        raise NoExtractor("the collection's vectors were not made from pixels here, so give examples as ids or vectors")
+        raise NoExtractor(
+            "no image of the collection has been embedded here so far, so give examples as ids or vectors"
+        )
     return Catalogue(local).for_views(models)
 
 

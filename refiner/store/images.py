@@ -201,9 +201,10 @@ def origin(client: Redis, collection: Keys, entry: Entry) -> Entry:
 
 def offer(client: Redis, models: Iterable[str]) -> None:
     """Say which extractors this embedder has, so that the others leave those images to it."""
-    if models := list(models):
-        _OFFER(client, [keys.EXTRACTORS], *models)
+    _OFFER(client, [keys.EXTRACTORS], "", *models)  # the empty name shows that an embedder has spoken
 
 
-def offered(client: Redis, models: list[str]) -> bool:
-    return all(call(client, "SMISMEMBER", keys.EXTRACTORS, *models))
+def offered(client: Redis) -> set[str] | None:
+    """The extractors that embedders have ever offered, or None if none has run yet."""
+    models = call(client, "SMEMBERS", keys.EXTRACTORS)
+    return {model.decode() for model in models if model} if models else None

@@ -13,7 +13,7 @@ from refiner import events
 from refiner.errors import BadEvent, Unavailable
 from refiner.store import images
 from tests.features.pictures import grey_of, picture
-from tests.support.processes import RedisServer, Workers, until
+from tests.support.processes import RedisServer, Workers, refiner, until
 
 CHEAP = {"cdf97": {"model": "cdf97", "metric": "l2"}}
 SLOW = {"sift": {"model": "sift", "metric": "chi2"}}
@@ -164,3 +164,13 @@ def test_more_images_than_redis_holds_pass_through_it(tmp_path):
         last = collection.send_all(events.Image(str(number), image) for number, image in enumerate(padded))
         collection.wait(last, settled=True)
         assert views(collection, {"cdf97": 60})
+
+
+def test_push_refuses_a_model_that_no_worker_has_before_it_changes_anything(service, collection, tmp_path):
+    (tmp_path / "a.png").write_bytes(picture(100))
+    until(service.client.extractors)
+    done = refiner(
+        "push", collection.name, "--images", tmp_path, "--extractor", "mis/typed", "--redis-url", service.url
+    )
+    assert done.returncode == 1 and "no worker can make the view 'typed'" in done.stderr
+    assert collection.name not in service.client.collections()

@@ -67,7 +67,7 @@ class Worker:
         try:
             embedder = self._load(tickets[0].models)
         except NoExtractor as error:
-            if not images.offered(self._client, [model for _, model in tickets[0].models]):
+            if {model for _, model in tickets[0].models} - (images.offered(self._client) or set()):
                 return _refuse(claim, tickets, str(error))
             claim.put_off(tickets, str(error))  # the hub may come back, or another machine has the model
             return 0

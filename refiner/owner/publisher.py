@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
+from refiner.core.arrays import union
 from refiner.core.engine import Engine
 from refiner.core.scoreboard import Changes
 from refiner.store import packing
@@ -18,7 +19,7 @@ from refiner.store.scores import BLOCK_COLUMNS, blocks_for
 UPDATES = 1000  # entries kept in the `updates` stream
 
 _SLICE_ARGUMENTS = 20_000  # Redis runs this many in about 10 ms, during which it serves no reader
-_SLICE_BYTES = 2 << 20
+_SLICE_BYTES = 1 << 20
 
 
 class Publisher:
@@ -72,8 +73,8 @@ class Publisher:
         names, packed = self._engine.items.names, self._engine.packed
         new_columns = range(len(self._labels), packed.shape[1])
         blocks = sorted({column // BLOCK_COLUMNS for column in (*changes.columns.tolist(), *new_columns)})
-        renamed = np.array(sorted({*changes.added_rows.tolist(), *changes.removed.values()}), np.intp)
-        rows = np.arange(len(names)) if new_columns else np.union1d(changes.rows, renamed)
+        renamed = union(changes.added_rows, np.fromiter(changes.removed.values(), np.int64))
+        rows = np.arange(len(names)) if new_columns else union(changes.rows, renamed)
         yield from pages.forget(list(changes.removed))
         yield from pages.write(names, packed, rows, blocks, renamed)
 

@@ -40,15 +40,25 @@ return redis.call('HGETALL', KEYS[1])
 )
 
 # KEYS: status, events, session. ARGV: epoch, the position last committed, then each command after its length.
+# PATCH is our own command: many SETRANGEs in three arguments, each run being a page, an offset and a length.
 _COMMIT = Script(
     BACKLOG_LUA
     + """
+local function patch(prefix, runs, data)
+  local from, last_page, key = 1
+  for at = 1, #runs, 12 do
+    local page, offset, length = struct.unpack('<I4I4I4', runs, at)
+    if page ~= last_page then last_page, key = page, prefix .. page end
+    redis.call('SETRANGE', key, offset, data:sub(from, from + length - 1))
+    from = from + length
+  end
+end
 local held = redis.call('HMGET', KEYS[1], 'epoch', 'position')
 if held[1] ~= ARGV[1] or held[2] ~= ARGV[2] or redis.call('EXISTS', KEYS[3]) == 0 then return false end
 local at, last = 3, #ARGV
 while at <= last do
   local stop = at + ARGV[at]
-  redis.call(unpack(ARGV, at + 1, stop))
+  if ARGV[at + 1] == 'PATCH' then patch(unpack(ARGV, at + 2, stop)) else redis.call(unpack(ARGV, at + 1, stop)) end
   at = stop + 1
 end
 redis.call('HSET', KEYS[1], 'backlog', backlog(KEYS[1], KEYS[2]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ from refiner.store.keys import Keys
 _FIRST_COUNT = 4
 _MOST_COUNT = 128
 _READ_BYTES = 8 << 20
-_BULK_BYTES = 1 << 16  # while an entry this large was being applied, another may well have come
+_BULK_BYTES = 32 << 10  # another entry is likely to follow one this large
+_LINGER_BYTES_A_SECOND = 50e6
+_LINGER_SECONDS = 0.04
 
 # KEYS: session, inbox. An ended session's inbox has been deleted, and must stay so.
 _RING = Script("if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('XADD', KEYS[2], '*', 'ring', '') end")
@@ -83,9 +86,20 @@ def require_stream(client: Redis, collection: Keys) -> None:
 
 
 def continued(client: Redis, collection: Keys, first: list[Entry]) -> Iterator[Entry]:
-    """The entries that a Reader found, then the rest. Redis wakes a reader at the first of several sent together."""
+    """The entries that a Reader found, then the rest: Redis wakes a reader at the first of several sent together.
+
+    After many bytes it lingers a little for more, as a bulk load that is cut in two is solved and published twice.
+    """
     yield from first
-    yield from between(client, collection, first[-1].position, "+")
+    last, size, last_at = first[-1], sum(entry.size for entry in first), time.monotonic()
+    while True:
+        for last in between(client, collection, last.position, "+"):  # noqa: B020 (it reads on from the last)
+            yield last
+            size, last_at = size + last.size, time.monotonic()
+        left = last_at + min(size / _LINGER_BYTES_A_SECOND, _LINGER_SECONDS) - time.monotonic()
+        if left <= 0 or last.size < _BULK_BYTES:
+            return
+        time.sleep(min(left, 0.002))
 
 
 def between(client: Redis, collection: Keys, after: str, until: str) -> Iterator[Entry]:
@@ -93,9 +107,9 @@ def between(client: Redis, collection: Keys, after: str, until: str) -> Iterator
     while found := raw(client, "XRANGE", collection.events, f"({after}", until, "COUNT", count):
         entries = [_entry(*pair) for pair in found]
         yield from entries
-        largest = max(1, *(entry.size for entry in entries))
-        if len(entries) < count and largest < _BULK_BYTES:
+        if len(entries) < count:
             return
+        largest = max(1, *(entry.size for entry in entries))
         after, count = entries[-1].position, max(1, min(2 * count, _MOST_COUNT, _READ_BYTES // largest))
 
 

@@ -21,7 +21,7 @@ Rows = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
 _GAP = 4  # unchanged rows that are cheaper to write again than to step over with another command
-_PIECES_PER_GROUP = 64  # 1 MiB of scores at most
+_ROWS_PER_GROUP = 8192  # of one block
 
 
 class Pages:
@@ -41,14 +41,12 @@ class Pages:
 
         A page's ids and scores change in one group, so a reused row is never read with the wrong id.
         """
-        every = list(range(blocks_for(packed.shape[1])))
-        page_starts = np.flatnonzero(rows[1:] // PAGE_ROWS != rows[:-1] // PAGE_ROWS) + 1
-        step = max(1, _PIECES_PER_GROUP // max(1, len(every if len(renamed) else blocks)))
-        for some in np.split(rows, page_starts[step - 1 :: step]) if len(rows) else ():
+        others = sorted(set(range(blocks_for(packed.shape[1]))) - set(blocks)) if len(renamed) else []
+        for some in _whole_pages(rows, _ROWS_PER_GROUP // max(1, len(blocks) + len(others))):
             fresh = renamed[renamed.searchsorted(some[0]) : renamed.searchsorted(some[-1], "right")]
             group = self._scores(packed, some, blocks)
             if len(fresh):
-                group += self._scores(packed, fresh, sorted(set(every) - set(blocks)))
+                group += self._scores(packed, fresh, others)
                 group += self._ids(names, fresh.tolist())
             yield group
 
@@ -69,8 +67,7 @@ class Pages:
             values = packed[covered, block * BLOCK_COLUMNS : (block + 1) * BLOCK_COLUMNS]
             tile = np.zeros((len(covered), BLOCK_COLUMNS), "<f4")
             tile[:, : values.shape[1]] = values
-            data, key = tile.tobytes(), self._keys.score_pages(self.generation, block)
-            group += [("SETRANGE", f"{key}{page}", offset, data[start:stop]) for page, offset, start, stop in runs]
+            group.append(("PATCH", self._keys.score_pages(self.generation, block), runs, tile.tobytes()))
         return group
 
     def _ids(self, names: Sequence[str | None], rows: list[int]) -> Group:
@@ -82,18 +79,25 @@ class Pages:
         return group
 
 
-def _runs(rows: Rows) -> tuple[list[tuple[int, int, int, int]], Rows]:
-    """Join nearby rows of a page. Gives each run's page, offset and place in the rows covered (in bytes), and those."""
+def _whole_pages(rows: Rows, most: int) -> Iterator[Rows]:
+    """The rows, about so many at a time, with no page cut in two."""
+    while len(rows):
+        last_page = rows[: max(1, most)][-1] // PAGE_ROWS
+        cut = rows.searchsorted((last_page + 1) * PAGE_ROWS)
+        yield rows[:cut]
+        rows = rows[cut:]
+
+
+def _runs(rows: Rows) -> tuple[bytes, Rows]:
+    """Join nearby rows of a page. Gives the runs as PATCH takes them, and the rows that they cover."""
     pages = rows // PAGE_ROWS
     apart = np.ones(len(rows) + 1, bool)
     apart[1:-1] = (rows[1:] - rows[:-1] > _GAP) | (pages[1:] != pages[:-1])
     firsts = rows[apart[:-1]]
     lengths = rows[apart[1:]] - firsts + 1
     stops = lengths.cumsum()
-    starts = stops - lengths
-    columns = firsts // PAGE_ROWS, firsts % PAGE_ROWS * ROW_BYTES, starts * ROW_BYTES, stops * ROW_BYTES
-    covered = np.arange(stops[-1]) + (firsts - starts).repeat(lengths)
-    return list(zip(*(column.tolist() for column in columns), strict=True)), covered
+    runs = np.array([firsts // PAGE_ROWS, firsts % PAGE_ROWS * ROW_BYTES, lengths * ROW_BYTES], "<u4")
+    return runs.T.tobytes(), np.arange(stops[-1]) + (firsts + lengths - stops).repeat(lengths)
 
 
 def replace_ranking(collection: Keys, label: str, ids: list[str], scores: Floats) -> Iterator[Group]:

@@ -67,7 +67,7 @@ def churn(random, ids, labels, unused):
 
 def test_a_reader_never_pairs_a_score_with_the_wrong_id_or_label(unowned, monkeypatch):
     monkeypatch.setattr(publisher, "_SLICE_ARGUMENTS", 0)
-    monkeypatch.setattr(packing, "_PIECES_PER_GROUP", 1)
+    monkeypatch.setattr(packing, "_ROWS_PER_GROUP", 1)
     lease, engine, looks = take(unowned, "first"), Engine(), []
     commit = lease.commit
 

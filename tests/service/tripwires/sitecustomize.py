@@ -38,12 +38,12 @@ def lay_tripwires():
     from refiner.owner import publisher, saving
     from refiner.store import leases, snapshots
 
-    publisher._SLICE_ARGUMENTS = 200  # so that small collections are published in slices too
+    publisher._SLICE_ARGUMENTS = 20  # so that small collections are published in slices too
 
     @around(leases.Lease, "commit")
     def _(commit, lease, commands, position=None):
         commit(lease, commands, position)
-        if not position and any(command[0] == "SETRANGE" for command in commands) and tripped("mid_publish"):
+        if not position and any(command[0] == "PATCH" for command in commands) and tripped("mid_publish"):
             die()
 
     @around(snapshots, "pack")

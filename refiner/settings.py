@@ -26,7 +26,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     workers: int = 2  # processes that own collections; with two, one is warm when the other dies
     embedders: int = 1  # processes that turn pixels into vectors
     extractor: tuple[str, ...] = ()  # models and folders that embedders may load, beyond the built-in ones
-    lease_seconds: float = 10  # how long a paused or cut-off worker keeps its collections
+    lease_seconds: float = 8  # how long a paused or cut-off worker keeps its collections
     hang_seconds: float = 60  # how long one step may take, beyond an allowance for the collection's size
     snapshot_seconds: float = 300  # the longest that an event waits for a snapshot
     log_level: str = "info"

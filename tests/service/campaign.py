@@ -88,13 +88,13 @@ class Subject:
                 assert len(collection.top(LABELS[0], 100)) == 100, "a reader lost the scores"
             stop.wait(0.05)
 
-    def await_progress(self):
+    def await_progress(self, settled=False):
         with suppress(BadEvent):
-            self.collection.wait(until(self.collection.end))
+            self.collection.wait(until(self.collection.end), settled)
 
     def verify(self):
         """Gives the mean difference of the scores from an undisturbed run's, and that of mAP."""
-        self.collection.wait(self.collection.configure(), settled=True)
+        self.await_progress(settled=True)
         Model(self.acknowledged).check(self.collection)
         self._twin.wait(self._twin.send_all(self.acknowledged), settled=True)
         ours = whole_table(self.collection)

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-import time
-import uuid
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -16,19 +13,17 @@ import redis
 from numpy.typing import ArrayLike
 
 from refiner import events, questions
-from refiner.errors import BadEvent, BadQuestion, Overloaded, Unavailable
+from refiner.delivery import Delivery
+from refiner.errors import BadEvent, BadQuestion
 from refiner.events import Event
 from refiner.questions import Answer, Question, Scored
 from refiner.settings import Settings, default_data_dir
-from refiner.splitting import split
 from refiner.store import (
     asking,
     health,
     images,
-    intake,
     metrics,
     placement,
-    positions,
     rejections,
     scores,
     sessions,
@@ -40,10 +35,6 @@ from refiner.store.metrics import Metrics, Reading
 from refiner.store.rejections import Rejection
 from refiner.store.status import Status
 from refiner.table import ScoreTable
-
-_Result = TypeVar("_Result")
-_SPLITS_REMEMBERED = 1000
-_UNCHECKED_BYTES = 64 << 10  # sent between two looks at Redis's memory
 
 
 class Client:
@@ -101,26 +92,15 @@ class Collection:
         self.name = name
         self.keys = Keys(name)
         self.redis = client.redis
-        self._timeout = client.timeout
-        self._reached = False
-        self._unchecked_bytes = _UNCHECKED_BYTES
-        self._earlier_parts: OrderedDict[str, list[str]] = OrderedDict()
+        self._delivery = Delivery(self.redis, self.keys, client.timeout)
 
     def send(self, event: Event, timeout: float | None = None) -> str:
         """Append one event, whole. It is checked first, and given an `event_id` so that retrying is safe."""
-        return self._append(event, _checked_fields(event), timeout)
+        return self._delivery.send(event, timeout)
 
     def send_all(self, many: Iterable[Event], timeout: float | None = None) -> str:
         """Append events in order, cutting large arrays into several. `wait` then answers for all of them."""
-        sent = []
-        for event in many:
-            parts = [_checked_fields(part) for part in split(event)]
-            sent += [self._append(event, fields, timeout) for fields in parts]
-        if len(sent) > 1:
-            self._earlier_parts[sent[-1]] = sent[:-1]
-            if len(self._earlier_parts) > _SPLITS_REMEMBERED:
-                self._earlier_parts.popitem(last=False)
-        return sent[-1] if sent else positions.START
+        return self._delivery.send_all(many, timeout)
 
     def add_items(self, ids: Iterable[str], vectors: Mapping[str, ArrayLike]) -> str:
         """`vectors` maps each view to a row per id."""
@@ -165,11 +145,7 @@ class Collection:
 
     def wait(self, position: str, settled: bool = False, timeout: float | None = None) -> None:
         """Block until the event shows in the scores, or until they have settled. Raises BadEvent if it was rejected."""
-        mark, deadline = "settled" if settled else "position", self._deadline(timeout)
-        self._persist(lambda: status.wait(self.redis, self.keys, position, mark, deadline), deadline)
-        if parts := self._earlier_parts.get(position):
-            with explained(self.redis):
-                rejections.require_none(self.redis, self.keys, parts)
+        self._delivery.wait(position, "settled" if settled else "position", timeout)
 
     def end(self) -> str:
         """The position of the last event that anyone has sent."""
@@ -245,8 +221,7 @@ class Collection:
 
     def ask(self, question: Question[Answer], timeout: float | None = None) -> Answer:
         """Put a question to the worker that owns the collection."""
-        deadline = self._deadline(timeout)
-        return self._persist(lambda: asking.ask(self.redis, self.keys, question, deadline), deadline)
+        return self._delivery.persist(lambda deadline: asking.ask(self.redis, self.keys, question, deadline), timeout)
 
     def sources(self) -> list[questions.SourceReport]:
         summary = self.status().summary
@@ -273,46 +248,6 @@ class Collection:
     def predict(self, vectors: Mapping[str, ArrayLike]) -> dict[str, float]:
         """Each label's score for an image that is not in the collection."""
         return self.ask(questions.Predict({view: np.ravel(row).tolist() for view, row in vectors.items()}))
-
-    def _append(self, event: Event, fields: dict[bytes, bytes], timeout: float | None) -> str:
-        def attempt() -> str:
-            if not isinstance(event, events.Delete | events.Retract):  # these make room
-                self._require_room(sum(map(len, fields.values())))
-            return intake.append(self.redis, self.keys, fields)
-
-        return self._persist(attempt, self._deadline(timeout))
-
-    def _require_room(self, size: int) -> None:
-        self._unchecked_bytes += size
-        if self._unchecked_bytes >= _UNCHECKED_BYTES:
-            intake.require_memory(self.redis)
-            self._unchecked_bytes = 0
-        intake.require_accepting(self.redis, self.keys)
-
-    def _deadline(self, timeout: float | None) -> float:
-        return time.monotonic() + (self._timeout if timeout is None else timeout)
-
-    def _persist(self, attempt: Callable[[], _Result], deadline: float) -> _Result:
-        """Ride out back-pressure and a restart of Redis. A Redis that never answered is reported at once."""
-        while True:
-            try:
-                with explained(self.redis):
-                    result = attempt()
-            except Unavailable as error:
-                self._reached |= isinstance(error, Overloaded)
-                if not self._reached or time.monotonic() >= deadline:
-                    raise
-                time.sleep(0.05)
-            else:
-                self._reached = True
-                return result
-
-
-def _checked_fields(event: Event) -> dict[bytes, bytes]:
-    """The check is to decode them, as the owner will."""
-    fields = events.encode(msgspec.structs.replace(event, event_id=event.event_id or uuid.uuid4().hex))
-    events.decode(fields)
-    return fields
 
 
 def _texts(values: Iterable[str]) -> list[str]:

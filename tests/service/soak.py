@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from refiner import limits
 from tests.service.workload import Model, Workload
 from tests.support.processes import RedisServer, Serve, until
 
@@ -24,6 +25,14 @@ def measure(serve, collection, server):
         "snapshots": bytes_in(serve.data_dir),
         "Redis's files": bytes_in(server.folder),
     }
+
+
+def fill_window(collection):
+    """The window of event ids grows until it is full, which at this rate would outlast the run."""
+    with collection.redis.pipeline(transaction=False) as pipeline:
+        for number in range(limits.EVENT_ID_WINDOW):
+            pipeline.xadd(collection.keys.events, {"json": f'{{"type":"delete","event_id":"filler{number}"}}'})
+        collection.wait(pipeline.execute()[-1].decode(), settled=True)
 
 
 def bytes_in(folder):
@@ -42,7 +51,8 @@ def main(minutes, items, rate):
     ):
         collection, workload = serve.client.collection("soak"), Workload(0, items)
         model, samples = Model(opening := workload.opening()), []
-        collection.wait(collection.send_all(opening))
+        collection.send_all(opening)
+        fill_window(collection)
         started = time.monotonic()
         for sent, event in enumerate(workload, 1):
             collection.send(event)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -16,7 +17,7 @@ from refiner.table import ScoreTable
 
 
 def refine(
-    vectors: ArrayLike | Mapping[str, ArrayLike],
+    vectors: ArrayLike | Mapping[str, ArrayLike] | None,
     scores: ArrayLike | Mapping[str, ArrayLike] | None = None,
     *,
     ids: Sequence[str] | None = None,
@@ -33,7 +34,7 @@ def refine(
     verdicts: label → id → whether it is positive.
     settings: those of a `configure` event, such as `exclusive=True`.
     """
-    views, sources = _named(vectors, "vectors"), {} if scores is None else _named(scores, "scores")
+    views, sources = _named(vectors, "vectors"), _named(scores, "scores")
     tables = [*views.values(), *sources.values()]
     ids = _names(ids, len(tables[0]) if tables else 0)
     labels = _names(labels, next((table.shape[1] for table in sources.values()), 0))
@@ -43,21 +44,23 @@ def refine(
         raise BadEvent("an id appears twice")
 
     engine = Engine()
-    engine.apply(events.decode({b"json": msgspec.json.encode(settings | {"type": "configure"})}))
+    configure = msgspec.json.encode(settings | {"type": "configure"}, enc_hook=lambda number: number.tolist())
+    engine.apply(events.decode({b"json": configure}))
     for event in _table_events(ids, labels, views, sources):
         engine.apply(events.checked(event))
     for source, lists in (rankings or {}).items():
         for label, ranked in lists.items():
-            engine.apply(events.checked(events.Ranking(source=source, label=label, ids=_names(ranked, 0))))
+            engine.apply(events.checked(events.Ranking(source=source, label=str(label), ids=_names(ranked, 0))))
     for label, given in (verdicts or {}).items():
-        positive, negative = ([str(i) for i, sign in given.items() if (sign > 0) == wanted] for wanted in (True, False))
-        engine.apply(events.checked(events.Verdicts(label=label, positive=positive, negative=negative)))
+        signs = np.array(list(given.values()), float)  # None and NaN are no verdict
+        positive, negative = (_names(list(compress(given, side)), 0) for side in (signs > 0, signs <= 0))
+        engine.apply(events.checked(events.Verdicts(label=str(label), positive=positive, negative=negative)))
     engine.settle()
     return engine.table()
 
 
-def _named(given: ArrayLike | Mapping[str, ArrayLike], default: str) -> dict[str, events.Matrix]:
-    named = given if isinstance(given, Mapping) else {default: given}
+def _named(given: ArrayLike | Mapping[str, ArrayLike] | None, default: str) -> dict[str, events.Matrix]:
+    named = given if isinstance(given, Mapping) else {} if given is None else {default: given}
     tables = {name: np.asarray(table, np.float32) for name, table in named.items()}
     return {name: table[:, None] if table.ndim == 1 else table for name, table in tables.items()}
 

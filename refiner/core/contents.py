@@ -21,6 +21,8 @@ from refiner.core.verdicts import Ruling, Rulings
 from refiner.core.view import View
 from refiner.errors import BadEvent
 
+_FEW_ITEMS = 1000  # among so few, any change can move the estimates, and a fit takes milliseconds
+
 
 class Upheaval(IntEnum):
     """How much of the present solution a change has voided."""
@@ -36,6 +38,7 @@ class Contents:
         self.items, self.graph, self.drift = Registry(), Graph(), Drift()
         self.evidence, self.verdicts = Evidence(self.drift), Rulings(self.drift)
         self.columns: dict[str, int] = {}
+        self.groups: list[Ints] = []  # the columns of each exclusive group
         self.serial = 0
         self.without_vector: set[int] = set()
         self.touched = RowSet()  # rows whose own data changed
@@ -60,6 +63,8 @@ class Contents:
                 self._configure(self.options.merged(event))
             case _:
                 raise BadEvent("an image must be embedded before it reaches the engine")
+        if len(self.items) <= _FEW_ITEMS and self.touched:
+            self.drift.add("items")
         self.serial += 1
 
     def link(self, touched: Ints) -> Ints:
@@ -70,18 +75,18 @@ class Contents:
         self.without_vector.update(touched[bare].tolist())
         return self.graph.refresh(self.items.keys)
 
-    def groups(self) -> list[Ints]:
-        """The columns of each exclusive group that has rivals in it."""
-        exclusive = self.options.exclusive
-        named = [list(self.columns)] if exclusive is True else exclusive or []
-        groups = [as_rows(self.columns[label] for label in group if label in self.columns) for group in named]
-        return [group for group in groups if len(group) > 1]
+    def regroup(self) -> None:
+        """Follow the exclusive groups. A label with no evidence is no rival, as if it had never been named."""
+        heard = self.evidence.labels(lambda source: not self.options.source(source).muted) | set(self.verdicts.by_label)
+        named = self.options.groups(label for label in self.columns if label in heard)
+        groups = [as_rows(map(self.columns.__getitem__, group)) for group in named if len(group) > 1]
+        if not self.upheaval and list(map(list, groups)) != list(map(list, self.groups)):
+            self._upheave(Upheaval.ESTIMATES)
+        self.groups = groups
 
     def rivals(self, label: str) -> set[str]:
-        exclusive = self.options.exclusive
-        if isinstance(exclusive, bool):
-            return self.columns.keys() - {label} if exclusive else set()
-        return next((set(group) - {label} for group in exclusive if label in group), set())
+        groups = self.options.groups([*self.columns, label])
+        return next((set(group) - {label} for group in groups if label in group), set())
 
     def batch(self, rows: Ints, with_vectors: bool = True) -> Batch:
         opinions = self.evidence.opinions(rows, self.columns)
@@ -184,6 +189,8 @@ class Contents:
                 vectors.describe(self.items.living())
                 self.open_view(name, vectors)
                 self._upheave(Upheaval.ESTIMATES)
+        for group in options.groups(self.columns) if old.exclusive != options.exclusive else []:
+            self.touched.add(self.verdicts.keep_latest_positives(set(group)))
         if msgspec.structs.replace(old, top=options.top, views=options.views) != options:
             self._upheave(Upheaval.ESTIMATES)
 

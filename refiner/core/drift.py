@@ -3,10 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-import numpy as np
-
-from refiner.core.arrays import Floats
-
 _MATTERS = 0.02  # a smaller change to any one body of evidence moves scores by far less than 0.01 on average
 
 
@@ -15,9 +11,9 @@ class Drift:
         self.matters = False
         self._shares: defaultdict[Hashable, float] = defaultdict(float)
 
-    def add(self, body: Hashable, share: float | Floats = 1.0) -> None:
-        """Note that this share of something changed. Of several shares, the largest counts."""
-        self._shares[body] += float(np.max(share, initial=0))
+    def add(self, body: Hashable, share: float = 1.0) -> None:
+        """Note that this share of something changed."""
+        self._shares[body] += share
         self.matters |= self._shares[body] > _MATTERS
 
     def reset(self) -> None:

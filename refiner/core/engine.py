@@ -76,6 +76,8 @@ class Engine:
     def refresh(self, mark: Any = None) -> None:
         """Make every applied event show in the scores, under the present estimates."""
         contents, self._mark = self.contents, self._mark if mark is None else mark
+        if contents.drift.matters:
+            contents.regroup()
         touched = contents.touched.take()
         bulk = contents.drift.matters and sampling.is_partial(contents) and len(touched) > _BULK * len(self.items)
         with one_blas_thread:
@@ -184,7 +186,7 @@ class Engine:
     def _covering(self, model: Model, labels: list[str]) -> Model:
         """The model, which was made for those labels, extended to the present ones."""
         present = list(self.contents.columns)
-        return model if present == labels else model.extended(present, self.contents.groups())
+        return model if present == labels else model.extended(present, self.contents.groups)
 
     def _read_out(self, changed: Ints) -> None:
         for rows in self._solution.slices(changed):

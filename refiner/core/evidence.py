@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,11 @@ class Evidence:
                 changed.append(self._noted(voice, rows, float(len(rows) > 0)))
         return union(*changed)
 
+    def labels(self, source: Callable[[str], bool]) -> set[str]:
+        """Those for which one of these sources has a cell."""
+        sheets = [sheet for voice, sheet in self.sheets.items() if source(voice.source)]
+        return {label for sheet in sheets for label, column in sheet.columns.items() if sheet.counts[column]}
+
     def mentions(self, rows: Ints) -> Bools:
         found = np.zeros(len(rows), bool)
         for sheet in self.sheets.values():
@@ -83,8 +89,8 @@ class Evidence:
             self.sheets[voice] = Sheet()
         return self.sheets[voice]
 
-    def _noted(self, voice: Voice, rows: Ints, shares: float | Floats) -> Ints:
-        self._drift.add(voice, shares)
+    def _noted(self, voice: Voice, rows: Ints, share: float) -> Ints:
+        self._drift.add(voice, share)
         if not len(self.sheets[voice]):
             del self.sheets[voice]
         return rows

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -40,7 +41,15 @@ class Options(Struct, frozen=True):
         return self.views.get(name, ViewSettings())
 
     def merged(self, event: Configure) -> Options:
-        return msgspec.convert(_merge(msgspec.to_builtins(self), msgspec.to_builtins(event)), Options)
+        merged = msgspec.convert(_merge(msgspec.to_builtins(self), msgspec.to_builtins(event)), Options)
+        stated = {name: source for name, source in merged.sources.items() if source != SourceSettings()}
+        return msgspec.structs.replace(merged, sources=stated)
+
+    def groups(self, labels: Iterable[str]) -> list[list[str]]:
+        """These labels' exclusive groups."""
+        present = dict.fromkeys(labels)
+        named = [list(present)] if self.exclusive is True else self.exclusive or []
+        return [[label for label in group if label in present] for group in named]
 
 
 def _merge(old: Any, new: Any) -> Any:

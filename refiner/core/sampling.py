@@ -25,7 +25,7 @@ def is_partial(contents: Contents) -> bool:
 def draw(contents: Contents) -> Callable[[], Sample]:
     """Copy what a fit needs. The function that comes back does the costly rest, on any thread."""
     rows, weights = _choose(contents, _size(contents))
-    batch, labels, groups, options = contents.batch(rows), list(contents.columns), contents.groups(), contents.options
+    batch, labels, groups, options = contents.batch(rows), list(contents.columns), contents.groups, contents.options
     whole = None if is_partial(contents) else contents.graph.matrices(rows)
 
     def sample() -> Sample:

@@ -76,6 +76,9 @@ class Scoreboard:
             self._top, self._leaders = top, {}
         if removed or not self._leaders:  # a reused row may have the very score of its last item
             self._contested[:] = True
+        self._contested |= (self.packed[added] >= self._floors).any(
+            axis=0
+        )  # and a new one the zeros that it began with
         rankings, self._is_changed = {}, grown(self._is_changed, len(items.names))
         self._is_changed[rows] = True
         for column in self._contested.nonzero()[0].tolist():
@@ -94,7 +97,7 @@ class Scoreboard:
             return np.zeros((0, 0), np.float32)
         signs = self._contents.verdicts.signs(rows, self._contents.columns)
         pins = signs * np.float32(PINNED)
-        for group in self._contents.groups():
+        for group in self._contents.groups:
             cells = np.ix_((signs[:, group] > 0).any(axis=1), group)
             pins[cells] = np.where(signs[cells], pins[cells], _RULED_OUT)
         return pins

@@ -17,6 +17,7 @@ class Sheet:
         self._slots: Ints = np.zeros(1, np.int32)  # row → slot; the last is always 0
         self._rows: Ints = np.full(1, -1, np.int32)  # slot → row, or −1
         self._serials: Ints = np.zeros(1, np.int64)
+        self._sorts = _sorts(self._values)
         self._used = 1
         self._free: list[int] = []
 
@@ -46,8 +47,9 @@ class Sheet:
         rows = self.rows()
         return rows[~np.isnan(self.column(label, rows))]
 
-    def put(self, rows: Ints, labels: list[str], values: Floats, serial: int | Ints | None) -> tuple[Ints, Floats]:
-        """Set the cells of distinct rows. Gives the rows that changed, and the share of each label's cells that did."""
+    def put(self, rows: Ints, labels: list[str], values: Floats, serial: int | Ints | None) -> tuple[Ints, float]:
+        """Set the cells of distinct rows. Gives the rows that changed, and the largest share of any one label's
+        cells, or of any one sort of value, that did."""
         columns = self._open_columns(labels)
         slots = self._open_slots(rows)
         whole = np.array_equal(columns, np.arange(self._values.shape[1]))
@@ -63,9 +65,11 @@ class Sheet:
         if is_silent.any() or not labels:
             slots = slots[is_silent.all(axis=1)]
             self._close_slots(slots[np.isnan(self._values[slots]).all(axis=1)])
-        return rows[changed], differs.sum(axis=0) / np.maximum(self.counts[columns], 1)
+        self._sorts += (gained := _sorts(values) - _sorts(before))
+        shares = differs.sum(axis=0) / np.maximum(self.counts[columns], 1), np.abs(gained) / np.maximum(self._sorts, 1)
+        return rows[changed], float(np.concatenate(shares).max())
 
-    def erase(self, rows: Ints, labels: list[str]) -> tuple[Ints, Floats]:
+    def erase(self, rows: Ints, labels: list[str]) -> tuple[Ints, float]:
         """Silence those cells, and answer as `put` does."""
         rows = rows[self.slots(rows) > 0]
         return self.put(rows, labels, np.full((len(rows), len(labels)), np.nan, np.float32), None)
@@ -104,3 +108,9 @@ class Sheet:
         self._slots[self._rows[slots]] = 0
         self._rows[slots], self._serials[slots] = -1, 0
         self._free += slots.tolist()
+
+
+def _sorts(values: Floats) -> Ints:
+    """Counts that tell votes, probabilities and other scores apart. One rare value can change how all are read."""
+    sorts = values < 0, values == 0, (values > 0) & (values < 1), values == 1, values > 1, np.abs(values) > 100
+    return as_rows(map(np.count_nonzero, sorts))

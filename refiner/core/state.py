@@ -88,6 +88,7 @@ def restore(arrays: Arrays) -> tuple[Contents, QualityMeter]:
         _restore_view(contents, at, name, arrays)
     quality.errors.extend(header.errors)
     contents.touched.add(contents.items.living())
+    contents.drift.add("structure")
     contents.upheaval = Upheaval.ESTIMATES
     return contents, quality
 

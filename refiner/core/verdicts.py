@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,14 +21,15 @@ class Ruling(NamedTuple):
 class Rulings:
     def __init__(self, drift: Drift) -> None:
         self.by_label: dict[str, dict[int, Ruling]] = {}
-        self._labels: dict[int, set[str]] = {}  # row → the labels on which it has one
+        self._labels: dict[int, list[str]] = {}  # row → the labels on which it has one, oldest first
+        self._counts: Counter[tuple[str, bool]] = Counter()
         self._drift = drift
 
     def __len__(self) -> int:
         return sum(map(len, self.by_label.values()))
 
     def __iter__(self) -> Iterator[tuple[int, str, Ruling]]:
-        return ((row, label, ruling) for label, rulings in self.by_label.items() for row, ruling in rulings.items())
+        return ((row, label, self.by_label[label][row]) for row, labels in self._labels.items() for label in labels)
 
     def get(self, row: int, label: str) -> Ruling | None:
         return self.by_label.get(label, {}).get(row)
@@ -53,21 +55,27 @@ class Rulings:
         return signs
 
     def put(self, row: int, label: str, ruling: Ruling) -> None:
-        rulings = self.by_label.setdefault(label, {})
-        if row not in rulings or rulings[row].positive != ruling.positive:
-            self._drift.add(("verdicts", label), 1 / (len(rulings) + 1))
-        rulings[row] = ruling
-        self._labels.setdefault(row, set()).add(label)
+        if (earlier := self.get(row, label)) is None or earlier.positive != ruling.positive:
+            self.clear(row, label)
+            self._count(label, ruling.positive, 1)
+        self.by_label.setdefault(label, {})[row] = ruling
+        self._labels[row] = [*(other for other in self._labels.get(row, ()) if other != label), label]
 
     def clear(self, row: int, label: str) -> None:
         if row in (rulings := self.by_label.get(label, {})):
-            self._drift.add(("verdicts", label), 1 / len(rulings))
-            del rulings[row]
+            self._count(label, rulings.pop(row).positive, -1)
             self._labels[row].remove(label)
             if not rulings:
                 del self.by_label[label]
             if not self._labels[row]:
                 del self._labels[row]
+
+    def keep_latest_positives(self, group: set[str]) -> Ints:
+        """Leave each item one positive among these labels, and give the rows that had more."""
+        replaced = [(row, label) for row in self._labels for label in self.positives(row, group)[:-1]]
+        for row, label in replaced:
+            self.clear(row, label)
+        return as_rows(row for row, _ in replaced)
 
     def forget_items(self, rows: Ints) -> None:
         for row in rows[self.mentions(rows)].tolist():
@@ -79,3 +87,10 @@ class Rulings:
         for row in rows:
             self.clear(row, label)
         return as_rows(rows)
+
+    def _count(self, label: str, positive: bool, change: int) -> None:
+        """The first positive among many negatives matters as much as the first verdict of all."""
+        self._counts[label, positive] += change
+        self._drift.add(("verdicts", label, positive), 1 / max(self._counts[label, positive], 1))
+        if not self._counts[label, positive]:
+            del self._counts[label, positive]

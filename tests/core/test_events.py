@@ -137,3 +137,47 @@ def test_a_small_event_stays_local():
         engine.apply(events.checked(events.Scores(source="s", ids=ids[rows], labels=[*"xyz"], scores=scores[rows])))
         engine.settle()
     assert 0 < len(engine.take_changes().rows) < 1000
+
+
+def test_labels_that_become_exclusive_keep_the_latest_positive(engine):
+    for label in "yxy":
+        send(engine, type="verdicts", label=label, positive=["a"])
+    send(engine, type="configure", exclusive=True)
+    assert [verdict.label for verdict in engine.answer(questions.ListVerdicts())] == ["y"]
+
+
+def test_a_label_whose_evidence_is_gone_takes_nothing_from_its_group(engine):
+    send(engine, type="configure", exclusive=True)
+    before = score(engine, "b", "x")
+    send(engine, type="verdicts", label="typo", positive=["a"])
+    assert score(engine, "b", "x") != before
+    send(engine, type="verdicts", label="typo", clear=["a"])
+    assert score(engine, "b", "x") == pytest.approx(before)
+
+
+def test_an_item_that_scores_a_half_enters_the_ranking(engine):
+    send(engine, type="configure", method="lgc")
+    engine.settle()
+    engine.take_changes()
+    send(engine, type="items", ids=["lone"])
+    engine.refresh()
+    assert "lone" in engine.take_changes().rankings["x"].ids
+
+
+@pytest.mark.parametrize(
+    ("late", "matters"),
+    [
+        ({"type": "scores", "source": "s", "ids": ["1"], "labels": ["x"], "scores": [[1]]}, True),
+        ({"type": "scores", "source": "s", "ids": ["1"], "labels": ["x"], "scores": [[0.5]]}, True),
+        ({"type": "verdicts", "label": "x", "positive": ["1"]}, True),
+        ({"type": "verdicts", "label": "x", "negative": ["1"]}, False),
+        ({"type": "configure", "sources": {"s": {"muted": False}}}, False),
+    ],
+)
+def test_the_first_of_its_sort_renews_the_estimates(late, matters):
+    engine, ids = Engine(), [str(number) for number in range(2000)]
+    send(engine, type="scores", source="s", ids=ids, labels=["x"], scores=[[0]] * len(ids))
+    send(engine, type="verdicts", label="x", negative=ids[-100:])
+    engine.settle()
+    send(engine, **late)
+    assert engine.contents.drift.matters == matters

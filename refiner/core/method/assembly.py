@@ -4,49 +4,70 @@ from __future__ import annotations
 
 import numpy as np
 
-from refiner.core.arrays import Floats
+from refiner.core.arrays import Bools, Floats
 from refiner.core.method.blending import Blend
 from refiner.core.method.context import Context, coverage, deviations
 from refiner.core.method.hearing import Hearing
 from refiner.core.method.keyed import Keyed
 from refiner.core.method.odds import column_means, shift_to_rates
+from refiner.core.method.rates import bounded
 from refiner.core.method.refinement import Refinement
-from refiner.core.method.scales import LISTS
+from refiner.core.method.scales import LISTS, Kind
 from refiner.core.method.testimony import SUREST_LIST
 from refiner.core.method.verdicts import multipliers
 
-CORRECTION = 4.0  # the spread of the corrections, in log-odds, if the sources were wrong on every verdict
+CORRECTION = 2.0  # the spread of the corrections, in log-odds, if every judged member of the lists were wrong
 _PRESUMED_RIGHT = 5  # verdicts' worth of belief that the sources need no correcting
+_SOUND = 0.5  # the least slope of a list whose members are mostly right
 _ROOM = 0.35  # the prior standard deviation of the factor that verdicts put on a term
 
 
 def assemble(hearing: Hearing, context: Context, blend: Blend, guesses: Keyed) -> Refinement:
-    link, own = hearing.link, hearing.evidence()
+    own = hearing.evidence()
     context.calibration.slopes[1] *= blend.probe
     heard = np.broadcast_to(hearing.heard & context.placed, own.shape).astype(np.float32)
     gate = 1 - (1 - blend.context) * heard
-    # Muting the context within a list must not cost its members their lead over the items outside it.
-    heard_bias = (1 - blend.context) * column_means(context.matched_evidence(3), heard) * hearing.only(*LISTS)
-    correction, corrected = _correction(hearing, context)
+    context.matched_evidence(3)
+    heard_bias = (1 - blend.context) * _lead(hearing, context.evidence())
+    correction, corrected = _correction(hearing, context, blend)
     base = hearing.neutral + gate * context.bias + heard * heard_bias + corrected
     of_own, of_neighbours, of_probe = _factors(hearing, context, blend, base, gate)
     neighbours, probe = context.terms()
     scores = base + of_own * blend.own * own + gate * (of_neighbours * neighbours + of_probe * probe)
-    bias = shift_to_rates(link, np.where(context.placed, scores, hearing.neutral + own), hearing.rates, hearing.shares)
-    if hearing.only(*LISTS) and not link.exclusive:  # clustering makes no list surer than it claims to be
-        bias = np.minimum(bias, column_means(hearing.neutral + own / SUREST_LIST - scores, heard))
     return Refinement(
         hearing.panel(),
         context.spread(),
         neighbour_slopes=of_neighbours * context.calibration.slopes[0],
         context_bias=context.bias,
         heard_bias=heard_bias,
-        bias=bias,
+        bias=_final_bias(hearing, scores, own, context.placed),
         own_weight=of_own * blend.own,
         context_weight=blend.context,
         probe=context.space.probe(np.hstack([of_probe * context.coefficients, correction])),
         guesses=guesses,
     )
+
+
+def _lead(hearing: Hearing, context: Floats) -> Floats:
+    """What a list's members get in place of a muted context, so that no item outside the list overtakes them on it."""
+    if not hearing.only(*LISTS) or hearing.link.exclusive:
+        return np.zeros_like(hearing.rates)
+    if min(one.slope for one in hearing.testimonies) < _SOUND:  # being on some list then proves nothing
+        return column_means(context, hearing.heard.astype(np.float32))
+    return np.asarray(context.max(axis=0, where=~hearing.heard, initial=0))
+
+
+def _final_bias(hearing: Hearing, scores: Floats, own: Floats, placed: Bools) -> Floats:
+    """For the items that have a context: weighting the terms must not move the base rates."""
+    if not (shares := hearing.shares * placed[:, 0]).any():
+        return np.zeros_like(hearing.rates)
+    link, shares = hearing.link, shares / shares.sum()
+    rates = bounded(link, hearing.rates + (shares - hearing.shares) @ link.chances(hearing.neutral + own))
+    bias = shift_to_rates(link, scores, rates, shares)
+    if hearing.only(*LISTS) and not link.exclusive:  # clustering makes no list surer than it claims to be
+        listed = (hearing.heard & placed).astype(np.float32)
+        return np.minimum(bias, column_means(hearing.neutral + own / SUREST_LIST - scores, listed))
+    return bias
 
 
 def _factors(hearing: Hearing, context: Context, blend: Blend, base: Floats, gate: Floats) -> list[float]:
@@ -60,17 +81,16 @@ def _factors(hearing: Hearing, context: Context, blend: Blend, base: Floats, gat
     return list(multipliers(hearing.link, base, terms, [_ROOM, room, room], marks).tolist())
 
 
-def _correction(hearing: Hearing, context: Context) -> tuple[Floats, Floats]:
-    """A probe of where the verdicts overrule the sources, and its term. The more often they do, the more it counts."""
-    if not hearing.testimonies or not hearing.marks.any():
+def _correction(hearing: Hearing, context: Context, blend: Blend) -> tuple[Floats, Floats]:
+    """A probe of the verdicts alone, and its term, for rankings whose context is muted and so cannot carry them.
+
+    It counts by the share of the judged members that were wrong.
+    """
+    if hearing.link.exclusive or not hearing.only(Kind.RANKING) or not hearing.marks.any():
         return np.zeros_like(context.coefficients), np.zeros(hearing.shape, np.float32)
-    link, judged, checked = hearing.link, coverage(hearing.judged), hearing.judged & hearing.heard
-    beliefs = link.chances(hearing.neutral + hearing.evidence())
-    surprise = link.pinned(beliefs, hearing.marks) - beliefs
-    error = np.square(surprise * checked).sum() / (int(checked.sum()) + _PRESUMED_RIGHT)
-    if hearing.only(*LISTS):  # a list cannot be so sure of a member that confirming it teaches nothing
-        surprise = np.where(hearing.marks > 0, np.maximum(surprise, 0.5), surprise)
-    coefficients, probed = context.space.regress(surprise, judged)
-    units = deviations(context.space.regress(hearing.marks.astype(np.float32), judged)[1])
-    gains = CORRECTION * error / (units.max() if link.exclusive else units)
+    judged = hearing.marks[hearing.heard]
+    wrong = np.count_nonzero(judged < 0) / (np.count_nonzero(judged) + _PRESUMED_RIGHT)
+    signs = np.where(hearing.marks < 0, -0.5 * hearing.heard, hearing.marks).astype(np.float32)  # wrong ones vary more
+    coefficients, probed = context.space.regress(signs, coverage(hearing.judged))
+    gains = np.float32(CORRECTION * wrong * (1 - blend.context)) / deviations(probed)
     return coefficients * gains, probed * gains

@@ -10,12 +10,14 @@ from refiner.core.arrays import Bools, Floats, Ints
 from refiner.core.method.hearing import Hearing
 from refiner.core.method.learning import Learner
 from refiner.core.method.parts import Part, parts_of
-from refiner.core.method.refinement import ALPHA, Refinement
+from refiner.core.method.refinement import ALPHA, Refinement, unknown_rate
 from refiner.core.method.reports import reports
 from refiner.core.method.surroundings import Surroundings
 from refiner.core.model import Batch, Sample, Walk
 from refiner.core.options import Options
 from refiner.questions import SourceReport
+
+_IDLE_RATE = 1e-4  # of a label in a group that nothing speaks of
 
 
 @dataclass
@@ -61,12 +63,13 @@ class Auto:
         return Auto(parts, self.options, self.view_weights, self.sources)
 
     def _carried(self, part: Part) -> Refinement:
+        labels = len(part.columns)
         for old, refinement in self.parts:
             if old.link.exclusive == part.link.exclusive and np.array_equal(
                 old.columns, part.columns[: len(old.columns)]
             ):
-                return refinement.widened(len(part.columns))
-        return Refinement.unfitted(part.link, self.options, len(part.columns))
+                return refinement.widened(np.arange(len(old.columns)), labels, unknown_rate(part.link, labels))
+        return Refinement.unfitted(part.link, self.options, labels)
 
 
 def initial(labels: list[str], groups: list[Ints], options: Options) -> Auto:
@@ -75,11 +78,16 @@ def initial(labels: list[str], groups: list[Ints], options: Options) -> Auto:
 
 def fit(sample: Sample) -> Auto:
     parts = parts_of(len(sample.labels), sample.groups)
-    hearings = [Hearing(part.link, part.of(sample.batch), sample.weights, sample.options) for part in parts]
+    active = [part.active(sample.batch) for part in parts]
+    hearings = [Hearing(part.link, part.of(sample.batch), sample.weights, sample.options) for part in active]
     surroundings = Surroundings(sample, np.hstack([hearing.first_impression() for hearing in hearings]))
-    refinements = [Learner(hearing, surroundings).learn() for hearing in hearings]
-    named = [
-        ([sample.labels[column] for column in part.columns], hearing)
-        for part, hearing in zip(parts, hearings, strict=True)
-    ]
-    return Auto(list(zip(parts, refinements, strict=True)), sample.options, surroundings.view_weights, reports(named))
+    refinements, named = [], []
+    for whole, part, hearing in zip(parts, active, hearings, strict=True):
+        refinement = Learner(hearing, surroundings).learn()
+        if part is not whole:
+            refinement = refinement.widened(
+                np.searchsorted(whole.columns, part.columns), len(whole.columns), _IDLE_RATE
+            )
+        refinements.append((whole, refinement))
+        named.append(([sample.labels[column] for column in part.columns], hearing))
+    return Auto(refinements, sample.options, surroundings.view_weights, reports(named))

@@ -33,6 +33,13 @@ class Blend:
 
 def blend(hearing: Hearing, context: Floats, spoken: Floats, truth: Floats, space: Space) -> Blend:
     """`spoken` is 1 in the cells that have both own evidence and a context."""
+    found, joined = _for_kind(hearing, context, spoken, truth, space), int(space.placed.sum())
+    # Until there are more items than neighbours, each is every other's neighbour and the graph says nothing.
+    size = float(np.clip(joined / (hearing.options.neighbours + 1) - 1, 1e-3, 1))
+    return Blend(found.own**size, found.context * size, found.probe)
+
+
+def _for_kind(hearing: Hearing, context: Floats, spoken: Floats, truth: Floats, space: Space) -> Blend:
     link, own = hearing.link, hearing.evidence()
     if hearing.only(Kind.RANKING) and (not link.exclusive or any(one.dense for one in hearing.testimonies)):
         return _for_rankings(hearing, own, context, spoken, space)
@@ -83,9 +90,9 @@ def _for_rankings(hearing: Hearing, own: Floats, context: Floats, listed: Floats
 
     order, around = within(own), within(context)
     foretold = within(space.regress(order)[1])
-    borne_out = np.vdot(order, foretold) / max(np.linalg.norm(order) * np.linalg.norm(foretold), 1e-9)
+    borne_out = np.vdot(order, foretold) / (np.linalg.norm(order) * np.linalg.norm(foretold) + 1e-9)
     borne_out -= 2 / np.sqrt(listed.sum())  # what chance alone could give
     insight = 1 - doubt(hearing.link.chances(hearing.neutral + context), np.ones_like(listed), hearing.rates)
     meaning = max(borne_out / np.sqrt(insight + 1e-9), 1e-3)
-    say = min(_LEAST * max(_MEANINGFUL / meaning, 1) ** _STEEPNESS, insight / _LEAST)  # in spreads of the order
+    say = min(_LEAST * max(_MEANINGFUL / meaning, 1) ** _STEEPNESS, (insight / _LEAST) ** 2)  # in spreads of the order
     return Blend(context=float(np.clip(say * order.std() / max(around.std(), 1e-9), _LEAST**2, 1)))

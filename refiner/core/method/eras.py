@@ -17,6 +17,8 @@ from refiner.core.model import Opinions
 
 _FEWEST_ROWS = 30
 _NEW_SCALE = 8.0  # times narrower than the range of all the values
+_ABRUPT = 0.3  # of a side's range, which the rows next to a true change already span
+_SORTED = 0.1  # of the difference between two rows taken at random
 _LAPSE = 0.2  # of the agreement in the other rows
 _SIGNIFICANT = 6.0  # standard errors; hundreds of stretches are tried
 _PLACES = 48  # at which a lapse may start or end
@@ -27,6 +29,12 @@ def scale_eras(said: Opinions, era: Era = ALWAYS, cuts: int = 2) -> list[Era]:
     if not cuts or said.lengths is not None or (serial := _scale_cut(part)) is None:
         return [era]
     return scale_eras(said, (era[0], serial), cuts - 1) + scale_eras(said, (serial, era[1]), cuts - 1)
+
+
+def arrives_sorted(serials: Ints, claims: Floats) -> bool:
+    """Whether each row says much the same as the one before it. Any stretch is then a narrow slice of the values."""
+    ordered = claims[np.argsort(serials, kind="stable")]
+    return bool(np.square(np.diff(ordered, axis=0)).sum() < _SORTED * 2 * np.square(claims).sum())
 
 
 def lapse_eras(serials: Ints, agreement: Floats, possible: Floats, era: Era) -> list[Era]:
@@ -46,7 +54,9 @@ def lapse_eras(serials: Ints, agreement: Floats, possible: Floats, era: Era) -> 
     without = (agreed[-1] - within * inside) / outside
     noise = np.square(agreement - agreed[-1] / allowed[-1] * possible).sum() / allowed[-1] + 1e-9
     scores = (without - within) / np.sqrt(noise * (1 / inside + 1 / outside))
-    best = int(np.argmax(np.where(cuts[stops] - cuts[starts] >= _FEWEST_ROWS, scores, 0)))
+    rows = cuts[stops] - cuts[starts]
+    telling = inside / allowed[-1] > rows / len(order) / 2  # a run of negatives leaves little to agree on
+    best = int(np.argmax(scores := scores * telling * (rows >= _FEWEST_ROWS)))
     if scores[best] < _SIGNIFICANT or without[best] <= 0 or within[best] > _LAPSE * without[best]:
         return [era]
     inner = [float(serials[order[cut]]) for cut in cuts[[starts[best], stops[best]]] if 0 < cut < len(order)]
@@ -74,17 +84,24 @@ def _scale_cut(said: Opinions) -> float | None:
     best = np.argmin(cuts * np.log(before) + (len(order) - cuts) * np.log(after))
     serial = float(said.serials[order[cuts[best]]])
     narrow = during(said, (-np.inf, serial) if before[best] < after[best] else (serial, np.inf))
-    if min(before[best], after[best]) * _NEW_SCALE > rising[-1] or _quiet_stretch(narrow, said):
+    if min(before[best], after[best]) * _NEW_SCALE > rising[-1] or not _rescaled(narrow, said):
         return None
-    return serial
+    # In a sorted stream the values drift, so the rows next to any cut span little of their side's range.
+    sides = slice(cuts[best] - _FEWEST_ROWS, cuts[best]), slice(cuts[best], cuts[best] + _FEWEST_ROWS)
+    nearby = [_ranges(lows[side], highs[side])[-1] for side in sides]
+    return serial if min(nearby[0] / before[best], nearby[1] / after[best]) > _ABRUPT else None
 
 
 def _ranges(lows: Floats, highs: Floats) -> Floats:
     return np.asarray(np.fmax.accumulate(highs) - np.fmin.accumulate(lows))
 
 
-def _quiet_stretch(narrow: Opinions, whole: Opinions) -> bool:
-    """A run of low chances is just a run of items that lack the labels."""
+def _rescaled(narrow: Opinions, whole: Opinions) -> bool:
+    """Whether a narrow stretch is on a scale of its own, rather than a run of items that lack the labels."""
     kind = recognise(whole, lower_is_better=False).kind
-    full_range = np.nanmax(narrow.values) <= 1.001 and np.nanmax(narrow.values) - np.nanmin(narrow.values) > 0.5
-    return kind is Kind.PROBABILITIES or (kind is Kind.PERCENTAGES and not full_range)
+    low, high = float(np.nanmin(narrow.values)), float(np.nanmax(narrow.values))
+    if kind is Kind.PROBABILITIES:
+        return False
+    if 0 <= low < high - 0.5 and high <= 1.001:  # probabilities, among values that are not
+        return len(whole.columns) > 1 or bool(np.nanmean(narrow.values > 0.5) > 0.05)
+    return kind is not Kind.PERCENTAGES and len(whole.columns) > 1

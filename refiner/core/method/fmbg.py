@@ -18,7 +18,8 @@ from refiner.core.model import Sample, Walk
 from refiner.core.propagation import solve
 
 LABEL_NEIGHBOURS = 5
-_ALTERNATIONS = 4
+_ALTERNATIONS = 20
+_SETTLED = 0.003  # the change in a view's weight at which they stop
 _MOST_LABELS = 2000  # the eigenbasis is cubic in them; more go without a label graph
 # A constant that is not set is chosen among these, by how well it ranks held-out labels. The first wins a tie.
 _EXPONENTS = (2.0, 1.3, 1.1)
@@ -62,8 +63,11 @@ def alternate(problem: Problem) -> Solved:
     solved = solve_given(problem, dict.fromkeys(problem.graphs, 1 / len(problem.graphs)), None)
     coupled = (problem.eta or problem.coupling) and problem.labels.shape[1] <= _MOST_LABELS
     spectrum = np.linalg.eigh(label_laplacian(solved.field)) if coupled else None
-    for _ in range(_ALTERNATIONS if len(problem.graphs) > 1 else 1):
+    for _ in range(_ALTERNATIONS):
+        before = solved.shares
         solved = solve_given(problem, view_shares(problem.graphs, solved.field, problem.r), spectrum)
+        if all(abs(share - before[view]) < _SETTLED for view, share in solved.shares.items()):
+            break
     return solved
 
 

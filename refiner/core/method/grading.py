@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from refiner.core.arrays import Floats, Ints
-from refiner.core.method.eras import lapse_eras
+from refiner.core.method.eras import arrives_sorted, lapse_eras
 from refiner.core.method.hearing import Hearing
 from refiner.core.method.odds import column_means, row_sums
 from refiner.core.method.overlap import correlations, doubt, source_weights
@@ -20,6 +20,7 @@ PRIOR_VERDICTS = 20  # how many verdicts the estimate from agreement is worth
 _BOAST = 10.0  # a source that states this many times less doubt than it earns is not believed at all
 _KIN = 0.15  # the least correlation of errors that keeps one source from vouching fully for another
 _MOST_COMPARED = 256  # the largest sources; any further ones count as independent
+_CLEAR_MATCH = 4.0  # standard errors
 _MOST_MIXED_UP = 128  # labels; the search is quadratic in them
 
 
@@ -99,16 +100,15 @@ def _set_doubts(one: Testimony, rates: Floats, verdicts: Ints) -> None:
         one.doubt = float((one.doubt * PRIOR_VERDICTS + errors) / (PRIOR_VERDICTS + blind_errors))
 
 
-def _leaning(one: Testimony, rates: Floats) -> Floats:
-    """Its claims as bounded departures from its usual ones."""
-    chances = one.link.chances(one.link.scores(rates[one.columns]) + one.centred / max(one.size / 3, 1))
+def _leaning(one: Testimony, chances: Floats) -> Floats:
     return np.asarray((chances - column_means(chances, one.spoken)) * one.spoken)
 
 
 def _split(hearing: Hearing, one: Testimony, surprise: Floats) -> list[Testimony]:
-    if one.kind is Kind.RANKING:
+    if one.kind is Kind.RANKING or arrives_sorted(one.said.serials, one.centred):
         return []
-    agreement, possible = (row_sums(surprise * other)[:, 0] for other in (_leaning(one, hearing.rates), surprise))
+    leaning = _leaning(one, one.stated_chances(hearing.rates))
+    agreement, possible = (row_sums(surprise * other)[:, 0] for other in (leaning, surprise))
     eras = lapse_eras(one.said.serials, agreement, possible, one.witness.era)
     return [hearing.hear(one.said, era) for era in eras] if len(eras) > 1 else []
 
@@ -118,13 +118,22 @@ def _reread(hearing: Hearing, one: Testimony, surprise: Floats) -> list[Testimon
     labels = len(one.columns)
     if not 2 < labels <= _MOST_MIXED_UP or len(one.said.columns) < labels or one.calibration.expected[0] < 0:
         return []
-    leaning = _leaning(one, hearing.rates)
+    leaning = _leaning(one, one.link.chances(hearing.neutral[one.columns] + one.claims))
     match = leaning.T @ surprise / (np.sqrt(np.square(leaning).T @ np.square(surprise)) + 1e-9)
-    meant, places = match.argmax(axis=1), np.arange(labels)
+    meant, places = _paired(match), np.arange(labels)
     moved = meant != places
-    clear = match[places, meant] > np.maximum(4, 3 * match[places, places])
-    if not moved.any() or len(set(meant)) < labels or not clear[moved].all():
+    gained, lost = match[places, meant][moved], match[places, places][moved]
+    if not moved.any() or gained.min() < _CLEAR_MATCH or gained.sum() < 3 * np.maximum(lost, 0).sum():
         return []
     meanings = one.witness.meanings.copy()
     meanings[one.columns] = one.columns[meant]
     return [hearing.retold(one, replace(one.witness, meanings=meanings))]
+
+
+def _paired(match: Floats) -> Ints:
+    """A column for each row, best matches first."""
+    left, partners = match.copy(), np.zeros(len(match), np.int64)
+    for _ in partners:
+        row, column = np.unravel_index(left.argmax(), left.shape)
+        partners[row], left[row], left[:, column] = column, -np.inf, -np.inf
+    return partners

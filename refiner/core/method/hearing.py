@@ -9,9 +9,10 @@ import numpy as np
 from refiner.core.arrays import Floats
 from refiner.core.method.eras import scale_eras
 from refiner.core.method.odds import Link
+from refiner.core.method.overlap import COPY
 from refiner.core.method.rates import evened, pooled_rates, stated_rates
 from refiner.core.method.refinement import LOUDEST_VERDICT, Spread
-from refiner.core.method.scales import UNBENT, Kind, recognise
+from refiner.core.method.scales import STATING, UNBENT, Kind, recognise
 from refiner.core.method.testimony import Testimony
 from refiner.core.method.verdicts import are_corrections, reads_backwards
 from refiner.core.method.witness import Era, Panel, Witness, credit, during, key
@@ -93,7 +94,8 @@ class Hearing:
         return Spread(self.link, self.rates, np.ones_like(self.rates), self._loudness)
 
     def seeds(self) -> Floats:
-        return self.spread().seeds(self.link.chances(self.neutral + self.evidence()), self.heard, self.verdicts)
+        beliefs = self.panel().beliefs(self.batch, self.link.chances(self.neutral + self.evidence()))
+        return self.spread().seeds(beliefs, self.heard, self.verdicts)
 
     def first_impression(self) -> Floats:
         """Seeds from the plain mean of the sources' chances, which no one source can dominate."""
@@ -101,8 +103,12 @@ class Hearing:
 
     def panel(self) -> Panel:
         witnesses: dict[tuple[str, bool], list[Witness]] = {}
+        kindred = [one for one in self.testimonies if one.kind in STATING and any(k < COPY for k in one.kin.values())]
+        voting = self.link.exclusive and 2 * sum(one.weight for one in kindred) > sum(
+            one.weight for one in self.testimonies
+        )
         for one in self.testimonies:
-            witnesses.setdefault(key(one.said), []).append(one.settled())
+            witnesses.setdefault(key(one.said), []).append(one.settled(voting))
         return replace(self._panel, witnesses=witnesses)
 
     def _mean_chances(self, stated: bool = False) -> Floats:

@@ -78,11 +78,11 @@ class Learner:
         rates_follow = hearing.only(Kind.VOTES) or (self._link.exclusive and not stating)
         for _ in range(STEPS):
             joint = context.improve(hearing.evidence())
-            if rates_follow:
+            if rates_follow and not hearing.verbatim:
                 hearing.rates = followed(self._link, hearing.rates, joint, hearing.shares)
             recalibrate(hearing, context.matched_evidence())
         weigh(hearing, self._truth())
-        if not rates_follow:
+        if not rates_follow and not hearing.verbatim:
             hearing.rates = hearing.stated_rates()
 
     def _truth(self) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 
 from refiner.core.arrays import Bools, Floats, Ints
 from refiner.core.method.face_value import MU, FaceValue, unit_of
-from refiner.core.method.witness import padded
+from refiner.core.method.witness import widened
 from refiner.core.model import Batch, Sample, Walk
 from refiner.core.options import Options
 from refiner.questions import SourceReport
@@ -40,9 +40,8 @@ class Diffusion:
         return self.reading.log_odds(batch)
 
     def extended(self, labels: list[str], groups: list[Ints]) -> Diffusion:
-        alphas = padded(
-            self.walk.alphas, len(labels), self.walk.alphas.max(initial=0) or alpha_of(self.reading.options)
-        )
+        alpha = self.walk.alphas.max(initial=0) or alpha_of(self.reading.options)
+        alphas = widened(self.walk.alphas, slice(self.reading.labels), len(labels), alpha)
         return replace(self, reading=self.reading.extended(len(labels), groups), walk=replace(self.walk, alphas=alphas))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -39,7 +40,7 @@ class Independent:
         return np.log(chances) - np.log1p(-chances)
 
     def chances(self, scores: Floats) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-scores, _EXP_LIMIT)))
+        return np.asarray(1 / (1 + np.exp(np.minimum(-scores, _EXP_LIMIT))))
 
     def log_odds(self, scores: Floats) -> Floats:
         return scores
@@ -62,7 +63,9 @@ class Exclusive:
         return np.log(chances)
 
     def chances(self, scores: Floats) -> Floats:
-        weights = np.exp(np.maximum(scores - _at_best(scores)[1], -_EXP_LIMIT))
+        if np.abs(scores).max(initial=0) > _EXP_LIMIT / 2:  # finding each row's best is most of the cost
+            scores = np.maximum(scores - _at_best(scores)[1], -_EXP_LIMIT)
+        weights = np.exp(scores)
         return weights / row_sums(weights)
 
     def log_odds(self, scores: Floats) -> Floats:
@@ -106,12 +109,12 @@ def column_sums(values: Floats) -> Floats:
 
 def column_means(values: Floats, cells: Floats) -> Floats:
     """Over the cells that are 1; 0 for a column with none."""
-    return column_sums(values * cells) / column_sums(cells).clip(1)
+    return np.asarray(column_sums(values * cells) / column_sums(cells).clip(1))
 
 
 def without_ties(log_odds: Floats) -> Floats:
     """Bends extreme log-odds, keeping their order, into the range where chances still differ."""
-    return log_odds / np.sqrt(1 + np.square(log_odds / _SUREST))
+    return np.asarray(log_odds / np.sqrt(1 + np.square(log_odds / _SUREST)))
 
 
 def shift_to_rates(link: Link, scores: Floats, rates: Floats, shares: Floats, steps: int = 4) -> Floats:
@@ -126,7 +129,7 @@ def shift_to_rates(link: Link, scores: Floats, rates: Floats, shares: Floats, st
     return shift
 
 
-def _products(left: list[Floats], right: list[Floats]) -> Floats:
+def _products(left: Sequence[Floats], right: Sequence[Floats]) -> Floats:
     return np.array([[np.vdot(first, second) for second in right] for first in left])
 
 

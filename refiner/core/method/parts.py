@@ -16,6 +16,14 @@ class Part:
     link: Link
     columns: Ints  # ascending
 
+    def active(self, batch: Batch) -> Part:
+        """Without the labels of a group that nothing speaks of, which must not take items from the others."""
+        known = np.asarray((batch.verdicts > 0).any(axis=0))
+        for said in batch.opinions:
+            known[said.columns] |= ~np.isnan(said.values).all(axis=0)
+        columns = self.columns[known[self.columns]]
+        return replace(self, columns=columns) if self.link.exclusive and 2 <= len(columns) < len(self.columns) else self
+
     def of(self, batch: Batch) -> Batch:
         """The batch with this part's labels only."""
         if len(self.columns) == batch.verdicts.shape[1]:

@@ -70,7 +70,7 @@ class Space:
 
 
 def has_vector(matrix: Floats) -> Bools:
-    return (np.einsum("ij,ij->i", matrix, matrix) > 0)[:, None]
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix) > 0)[:, None]
 
 
 def _widths(vectors: dict[str, Floats]) -> dict[str, int]:

@@ -15,7 +15,7 @@ from refiner.core.arrays import Bools, Floats, Ints
 from refiner.core.method.keyed import Keyed
 from refiner.core.method.odds import Link, without_ties
 from refiner.core.method.probe import Probe
-from refiner.core.method.witness import Panel, padded
+from refiner.core.method.witness import Panel, widened
 from refiner.core.model import Batch
 from refiner.core.options import Options
 
@@ -49,7 +49,7 @@ class Spread:
         if not self.link.exclusive:
             return np.arcsinh(around * self.gains)
         gain = np.float32(len(self.rates) / STRAY)
-        return np.arcsinh((around + self.rates) * gain) - np.arcsinh(self.rates * gain)
+        return np.asarray(np.arcsinh((around + self.rates) * gain) - np.arcsinh(self.rates * gain))
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Refinement:
 
     @classmethod
     def unfitted(cls, link: Link, options: Options, labels: int) -> Refinement:
-        rates = np.full(labels, 1 / labels if link.exclusive else UNKNOWN_RATE, np.float32)
+        rates = np.full(labels, unknown_rate(link, labels), np.float32)
         ones = np.ones(labels, np.float32)
         panel, spread = Panel.unfitted(link, options, rates, np.inf), Spread(link, rates, UNKNOWN_GAIN * ones)
         return cls(panel, spread, ones, 0 * ones, 0 * ones, 0 * ones, probe=Probe({}, 2 * labels))
@@ -82,7 +82,7 @@ class Refinement:
         neutral = link.scores(self.spread.rates)
         evidence, spoken = self.panel.evidence(batch)
         heard = link.bearing(spoken)
-        seeds = self.spread.seeds(link.chances(neutral + evidence), heard, batch.verdicts)
+        seeds = self.spread.seeds(self.panel.beliefs(batch, link.chances(neutral + evidence)), heard, batch.verdicts)
         if link.exclusive:
             heard = heard | link.bearing(batch.verdicts != 0)
             self.guesses.fill(seeds, batch.keys, ~heard[:, 0])
@@ -110,31 +110,40 @@ class Refinement:
         log_odds = without_ties(link.log_odds(link.scores(self.spread.rates) + evidence))
         return np.where(link.bearing(spoken), log_odds, np.float32(np.nan))
 
-    def widened(self, labels: int) -> Refinement:
-        """With further labels appended."""
-        fresh = Refinement.unfitted(self.panel.link, self.panel.options, labels)
-        rates = padded(self.spread.rates, labels, fresh.spread.rates[0])
-        rates = rates / rates.sum() if self.panel.link.exclusive else rates
-        witnesses = {key: [one.widened(labels) for one in eras] for key, eras in self.panel.witnesses.items()}
-        references = padded(self.panel.references, labels, fresh.panel.references[0])
+    def widened(self, places: Ints, labels: int, rate: float) -> Refinement:
+        """For that many labels, its own being at these places and the others having this base rate."""
 
-        def halves_padded(outputs: Floats) -> Floats:
-            return np.concatenate([padded(half, labels, 0) for half in np.split(outputs, 2, axis=-1)], axis=-1)
+        def wider(values: Floats, fill: float = 0) -> Floats:
+            return widened(values, places, labels, fill)
 
-        maps = {view: (halves_padded(weights), halves_padded(at)) for view, (weights, at) in self.probe.maps.items()}
+        def by_halves(outputs: Floats) -> Floats:
+            return np.concatenate([wider(half) for half in np.split(outputs, 2, axis=-1)], axis=-1)
+
+        rates, references = wider(self.spread.rates, rate), wider(self.panel.references, np.log(rate / (1 - rate)))
+        witnesses = {key: [one.widened(places, labels) for one in eras] for key, eras in self.panel.witnesses.items()}
+        maps = {view: (by_halves(weights), by_halves(offset)) for view, (weights, offset) in self.probe.maps.items()}
         return replace(
             self,
             panel=replace(self.panel, references=references, witnesses=witnesses),
-            spread=replace(self.spread, rates=rates, gains=padded(self.spread.gains, labels, UNKNOWN_GAIN)),
-            neighbour_slopes=padded(self.neighbour_slopes, labels, 1),
-            context_bias=padded(self.context_bias, labels, 0),
-            heard_bias=padded(self.heard_bias, labels, 0),
-            bias=padded(self.bias, labels, 0),
+            spread=replace(
+                self.spread,
+                rates=rates / rates.sum() if self.panel.link.exclusive else rates,
+                gains=wider(self.spread.gains, UNKNOWN_GAIN),
+            ),
+            neighbour_slopes=wider(self.neighbour_slopes, 1),
+            context_bias=wider(self.context_bias),
+            heard_bias=wider(self.heard_bias),
+            bias=wider(self.bias),
             probe=Probe(maps, 2 * labels),
+            guesses=Keyed(self.guesses.keys, wider(self.guesses.values)) if self.guesses else self.guesses,
         )
 
     def _gate(self, heard: Bools) -> Floats:
         return np.where(heard, np.float32(self.context_weight), np.float32(1))
+
+
+def unknown_rate(link: Link, labels: int) -> float:
+    return 1 / labels if link.exclusive else UNKNOWN_RATE
 
 
 def neighbours(seeds: Floats, field: Floats) -> Floats:

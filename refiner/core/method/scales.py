@@ -16,6 +16,8 @@ _LISTED = 0.5  # the log-odds of the middle of a short list
 _PER_PLACE = 0.7  # log-odds lost as the place grows by a factor of e
 _PER_DEVIATION = 1.5  # log-odds per standard deviation, for scores with no scale of their own
 UNBENT = 1e6
+_STRAY_SHARE, _MOST_STRAYS = 50, 10  # one value in so many, and so many in all, may lie off the scale
+_BALLOTS = ((0, 0), (0, 1), (-1, 1), (0, 100))  # the values of no and yes
 _NARROW = 0.1  # scores in [0, 1] that keep this far from both ends are similarities
 
 
@@ -43,6 +45,7 @@ class Scale:
     unit: float = 1.0
     floor: float = 1e-7  # what a probability of exactly 0 stands for
     ceiling: float = 1e-7  # the same for 1 − p
+    span: tuple[float, float] = (-1e30, 1e30)  # of the logits, short of those that stand for exactly 0 or 1
     shares: bool = False  # each row is a distribution over the labels
     bend: float = 6.0  # beyond these log-odds a claim grows only logarithmically: no source is that well calibrated
 
@@ -52,8 +55,10 @@ class Scale:
         if said.lengths is not None:
             lengths = np.maximum(said.lengths, 1).astype(np.float32)
             selective = 1 - lengths / np.maximum(lengths, np.float32(items))
-            return _PER_PLACE * (np.log(lengths / values) - 1) + selective * np.maximum(_LISTED - neutral, VOTE)
-        return self.bend * np.arcsinh(self._unbent(self._read(values), neutral, exclusive) / self.bend)
+            lift = selective * np.maximum(_LISTED - neutral, VOTE)
+            lift = np.maximum(lift, (selective > 0) * np.float32(1.1 * _PER_PLACE))  # even the last leads the unlisted
+            return np.asarray(lift + _PER_PLACE * (np.log(lengths / values) - 1))
+        return np.asarray(self.bend * np.arcsinh(self._unbent(self._read(values), neutral, exclusive) / self.bend))
 
     def chances(self, said: Opinions) -> Floats:
         """At face value, from 0 to 1, NaN where silent."""
@@ -71,16 +76,18 @@ class Scale:
         if self.kind in (Kind.SIMILARITIES, Kind.DISTANCES):
             return _PER_DEVIATION * values
         if self.kind is Kind.LOGITS:
-            return values - neutral
+            values = values - 0.9 * (np.minimum(values - self.span[0], 0) + np.maximum(values - self.span[1], 0))
+            return np.asarray(values - neutral)
         inside = np.clip(values, 0, 1)
         beyond = np.arcsinh(values - inside)  # keeps the order of values that have left the scale since the last fit
         if self.kind in (Kind.VOTES, Kind.POSITIVES):
             yes = np.maximum(-neutral, 0) + VOTE
             if exclusive and self.kind is Kind.VOTES:  # the same for every label, and the rivals' noes say the rest
                 yes = np.log(np.float32(max(len(neutral) - 1, 1)))
-            return inside * (yes + VOTE) - VOTE + beyond
+            return np.asarray(inside * (yes + VOTE) - VOTE + beyond)
         if self.shares and exclusive:
-            return np.log(inside + self.floor) + np.logaddexp(0, -neutral) + beyond
+            log_rates = -np.logaddexp(0, -neutral)
+            return np.asarray(np.log(_completed(inside) + self.floor) - log_rates + np.nan_to_num(beyond))
         return np.log((inside + self.floor) / (1 - inside + self.ceiling)) - neutral + beyond
 
 
@@ -96,28 +103,47 @@ def recognise(said: Opinions, lower_is_better: bool) -> Scale:
         return Scale(Kind.RANKING)
     if not len(values := said.values[~np.isnan(said.values)]):
         return assumed(said, lower_is_better)
-    low, high = float(values.min()), float(values.max())
-    if low == high and low not in (0, 0.5) and not lower_is_better and (low >= 1 or low < 0):
+    strays = min(len(values) // _STRAY_SHARE, _MOST_STRAYS)  # a few odd cells must not change how all are read
+    low, high = np.partition(values, [strays, -1 - strays])[[strays, -1 - strays]].tolist()
+    if low == high and not lower_is_better and (low >= 1 or low < 0):
         return Scale(Kind.POSITIVES, unit=high) if high > 0 else Scale(Kind.VOTES, low, -low)
-    if (low, high) in ((0, 0), (0, 1), (-1, 1), (0, 100)) and ((values == low) | (values == high)).all():
+    if (low, high) in _BALLOTS and np.count_nonzero((values != low) & (values != (high or 1))) <= strays:
         span = high - low or 1.0
         return Scale(Kind.VOTES, low + span, -span) if lower_is_better else Scale(Kind.VOTES, low, span)
     if lower_is_better:
         return _standardised(Kind.DISTANCES, values, sign=-1)
     if low >= 0 and (high <= 1.001 or 50 < high <= 100.1):
-        return _bounded(said.values, values, 1.0 if high <= 1.001 else 100.0)
+        return _bounded(said.values, values, low, high)
     if low < -VOTE and high > 0 and high - low < 200:
-        return Scale(Kind.LOGITS)
+        return _logits(values)
     return _standardised(Kind.SIMILARITIES, values, sign=1)
 
 
-def _bounded(rows: Floats, values: Floats, unit: float) -> Scale:
-    chances = values / np.float32(unit)
-    shares = rows.shape[1] > 1 and bool(np.mean(np.abs(row_sums(rows) / unit - 1) < 0.02) > 0.9)
-    if not shares and len(values) >= 100 and _NARROW < chances.min() < chances.max() < 1 - _NARROW:
+def _bounded(rows: Floats, values: Floats, low: float, high: float) -> Scale:
+    unit = 1.0 if high <= 1.001 else 100.0
+    chances = values.clip(0, unit) / np.float32(unit)
+    sums = row_sums(np.nan_to_num(rows).clip(0, unit)) / unit
+    least = 0.98 if len(values) == rows.size else 0.5  # a classifier may send only its best few labels
+    shares = rows.shape[1] > 1 and bool(np.mean(sums < 1.02) > 0.9 and np.median(sums) > least)
+    if not shares and len(values) >= 100 and _NARROW < low / unit < high / unit < 1 - _NARROW:
         return _standardised(Kind.SIMILARITIES, values, sign=1)
     kind = Kind.PROBABILITIES if unit == 1 else Kind.PERCENTAGES
     return Scale(kind, unit=unit, floor=_resolution(chances), ceiling=_resolution(1 - chances), shares=shares)
+
+
+def _logits(values: Floats) -> Scale:
+    """A certainty is sent as some huge logit, far beyond the rest."""
+    inner = values[(values > values.min()) & (values < values.max())]
+    return Scale(Kind.LOGITS, span=(float(inner.min()), float(inner.max()))) if len(inner) > 100 else Scale(Kind.LOGITS)
+
+
+def _completed(shares: Floats) -> Floats:
+    """With what a row leaves over divided among its silent labels."""
+    if not (silent := np.isnan(shares)).any():
+        return shares
+    gaps = row_sums(silent.astype(np.float32))
+    left = np.maximum(1 - row_sums(np.nan_to_num(shares)), 0) / gaps.clip(1)
+    return np.where(silent & (gaps < shares.shape[1]), left, shares)
 
 
 def _resolution(chances: Floats) -> float:

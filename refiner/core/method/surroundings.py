@@ -24,7 +24,7 @@ class Surroundings:
         self.rows, self._graphs = len(sample.weights), sample.graphs
         views = sorted({*sample.graphs, *sample.batch.vectors})
         self.view_weights = dict.fromkeys(views, 1.0) | weigh_views(sample.graphs, impression)
-        self.space = Space(sample.batch.vectors, self.view_weights, self.rows)
+        self.space = Space(sample.batch.vectors if sample.batch.degrees.any() else {}, self.view_weights, self.rows)
 
     def field(self, seeds: Floats, start: Floats | None = None, alpha: float = ALPHA) -> Floats:
         return solve(self._graphs, self._walk(seeds, alpha), seeds, start)

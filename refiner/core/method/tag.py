@@ -16,7 +16,7 @@ from refiner.core.method.keyed import Keyed
 from refiner.core.method.lgc import even_walk
 from refiner.core.method.parts import parts_of
 from refiner.core.method.surroundings import held_out
-from refiner.core.method.witness import padded
+from refiner.core.method.witness import widened
 from refiner.core.model import Batch, Sample, Walk
 from refiner.core.options import Options
 from refiner.core.propagation import solve
@@ -59,7 +59,9 @@ class Tag:
     def extended(self, labels: list[str], groups: list[Ints]) -> Tag:
         walk = even_walk(len(labels), list(self.walk.view_weights), self.reading.options)
         reading = self.reading.extended(len(labels), groups)
-        return replace(self, reading=reading, walk=walk, totals=padded(self.totals, len(labels), 0))
+        return replace(
+            self, reading=reading, walk=walk, totals=widened(self.totals, slice(self.reading.labels), len(labels), 0)
+        )
 
 
 def initial(labels: list[str], groups: list[Ints], options: Options) -> Tag:
@@ -122,12 +124,19 @@ def minimise(sample: Sample, walk: Walk, labels: Floats, batches: int, size: int
     for _ in range(batches):
         values = solve(sample.graphs, walk, _seeds(sample, labels)) * ~_taken(labels, groups)
         for columns in contests:
-            pulls = np.abs(values[:, columns]) if len(columns) == 1 else values[:, columns]
-            rows = np.argsort(-pulls.max(axis=1), kind="stable")[:size]
-            rows = rows[pulls[rows].max(axis=1) > 0]
-            cells = rows, columns[pulls[rows].argmax(axis=1)]
-            labels[cells] = np.sign(values[cells])
+            rows, places = _strongest(np.abs(values[:, columns]) if len(columns) == 1 else values[:, columns], size)
+            labels[rows, columns[places]] = np.sign(values[rows, columns[places]])
     return labels
+
+
+def _strongest(pulls: Floats, size: int) -> tuple[Ints, Ints]:
+    """That many rows, and their columns. One at a time, a class would weaken as it grew, so each gets its share."""
+    pulls = pulls * _best(pulls)
+    rows = np.argsort(-pulls, axis=0, kind="stable")[: -(-size // pulls.shape[1])]
+    strengths = np.take_along_axis(pulls, rows, axis=0).ravel()
+    chosen = np.argsort(-strengths, kind="stable")[:size]
+    chosen = chosen[strengths[chosen] > 0]
+    return rows.ravel()[chosen], chosen % pulls.shape[1]
 
 
 def _seeds(sample: Sample, labels: Floats) -> Floats:

@@ -62,9 +62,9 @@ class Testimony:
         self.calibration.slopes *= min(1, USUAL_SIZE / max(self.size, 1e-6))
 
     def keep_direction(self) -> None:
-        """A lone source's context is made of its own word, so it cannot show the source to be backwards."""
+        """A lone source's context is made of its own word, so it cannot show it backwards, nor a list to be idle."""
         expected = self.calibration.expected[0]
-        least = _FAINTEST * abs(expected) * min(1, USUAL_SIZE / max(self.size, 1e-6))
+        least = abs(expected) * (1 if self.kind in LISTS else _FAINTEST * min(1, USUAL_SIZE / max(self.size, 1e-6)))
         self.calibration.slopes = np.sign(expected) * np.maximum(np.sign(expected) * self.calibration.slopes, least)
 
     def evidence(self) -> Floats:
@@ -88,10 +88,15 @@ class Testimony:
         if biased:
             self.bias += kept + self._bias_step(alone, rates[self.columns] if self.dense else joint)
 
-    def settled(self) -> Witness:
+    def settled(self, voting: bool) -> Witness:
         slopes, bias = np.full_like(self.witness.slopes, self.slope), np.zeros_like(self.witness.bias)
         slopes[self.columns], bias[self.columns] = self.calibration.slopes[0], self.bias
-        return replace(self.witness, slopes=self.weight * slopes, bias=self.weight * bias)
+        return replace(
+            self.witness,
+            slopes=self.weight * slopes,
+            bias=self.weight * bias,
+            say=voting * self.weight * max(1 - self.doubt, 0),
+        )
 
     def _bias_step(self, alone: Floats, wanted: Floats) -> Floats:
         weights = self.spoken * (self.shares / self.shares.mean())[:, None] if self.dense else self.spoken

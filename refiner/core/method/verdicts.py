@@ -48,7 +48,7 @@ def multipliers(link: Link, base: Floats, terms: list[Floats], spreads: list[flo
         curvature = link.information(0.9 * chances + 0.1 * wanted, features) + np.diag(precision)
         step = np.linalg.solve(curvature, gradient)
         factors += step / max(1, np.abs(step * np.sqrt(precision)).max())
-    return np.maximum(factors[:-1], 0.05)
+    return np.asarray(np.maximum(factors[:-1], 0.05))
 
 
 def _standings(scores: Floats, spoken: Bools, verdicts: Ints) -> Floats:

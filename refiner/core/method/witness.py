@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from refiner.core.arrays import Bools, Floats, Ints
-from refiner.core.method.odds import Independent, Link
+from refiner.core.method.odds import Independent, Link, row_sums
 from refiner.core.method.scales import Scale, assumed
 from refiner.core.model import Batch, Opinions
 from refiner.core.options import Options
 
 Era = tuple[float, float]  # event serials, from and up to
 ALWAYS: Era = (-np.inf, np.inf)
+_ABSTENTION = 0.01  # the ballot of an item's chances, which decides where no voter spoke
 _STRANGER = 0.3  # the weight of a source that has not been fitted, beside others that have
 
 
@@ -28,15 +29,17 @@ class Witness:
     bias: Floats
     meanings: Ints  # for each label, the one that the source means by it
     era: Era = ALWAYS
+    say: float = 0.0  # the weight of its ballot, where the panel votes
 
     @classmethod
     def plain(cls, scale: Scale, labels: int, slope: float, era: Era = ALWAYS) -> Witness:
         return cls(scale, np.full(labels, slope, np.float32), np.zeros(labels, np.float32), np.arange(labels), era)
 
-    def widened(self, labels: int) -> Witness:
-        """With further labels appended."""
-        slopes, bias = padded(self.slopes, labels, self.slopes.mean()), padded(self.bias, labels, 0)
-        meanings = np.concatenate([self.meanings, np.arange(len(self.meanings), labels)])
+    def widened(self, places: Ints, labels: int) -> Witness:
+        """For that many labels, its own being at these places."""
+        meanings = np.arange(labels)
+        meanings[places] = places[self.meanings]
+        slopes, bias = widened(self.slopes, places, labels, self.slopes.mean()), widened(self.bias, places, labels, 0)
         return replace(self, slopes=slopes, bias=bias, meanings=meanings)
 
 
@@ -63,6 +66,23 @@ class Panel:
             total[cells] += np.where(heard, claims * witness.slopes[columns] + witness.bias[columns], 0)
             spoken[cells] |= heard
         return total, spoken
+
+    def beliefs(self, batch: Batch, chances: Floats) -> Floats:
+        """What the items tell their neighbours: their chances, or where the panel votes, its ballots.
+
+        Kindred classifiers hedge towards the same wrong labels, and no mean over neighbours cancels that.
+        """
+        if not any(witness.say for eras in self.witnesses.values() for witness in eras):
+            return chances
+        ballots = _ABSTENTION * chances
+        for witness, said in self._heard(batch):
+            columns, claims = self.claims(witness, said)
+            stated = np.sign(witness.slopes.mean()) * claims + self.references[columns]
+            favourites = np.nan_to_num(stated, nan=-np.inf).argmax(axis=1)
+            ballots[said.rows, columns[favourites]] += witness.say * (
+                stated[np.arange(len(stated)), favourites] > -np.inf
+            )
+        return np.asarray(ballots / row_sums(ballots))
 
     def claims(self, witness: Witness, said: Opinions) -> tuple[Ints, Floats]:
         columns = witness.meanings[said.columns]
@@ -102,7 +122,8 @@ def block(rows: Ints, columns: Ints, shape: tuple[int, ...]) -> Any:
     return rows[:, None], columns
 
 
-def padded(values: Floats, labels: int, fill: float) -> Floats:
-    """With the last axis filled up to that many labels."""
-    more = np.full((*values.shape[:-1], labels - values.shape[-1]), fill, np.float32)
-    return np.concatenate([values, more], axis=-1)
+def widened(values: Floats, places: Ints | slice, labels: int, fill: float) -> Floats:
+    """With the last axis spread over these places among that many labels."""
+    wider = np.full((*values.shape[:-1], labels), fill, np.float32)
+    wider[..., places] = values
+    return wider

@@ -1,0 +1,136 @@
+"""The default method improves weak input and leaves strong input as good as it was."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from refiner.core import method
+from tests.method.samples import (
+    BLURRED,
+    CLASSES,
+    COUNT,
+    NOISE,
+    PIXELS,
+    TRUTH,
+    classifier,
+    noisy_probabilities,
+    places,
+    quality,
+    read_out,
+    refined,
+    sample,
+    some_verdicts,
+    votes,
+)
+
+HARM = 0.002
+GRAPHS = {"good": PIXELS, "poor": BLURRED, "useless": NOISE}
+both_kinds_of_labels = pytest.mark.parametrize("groups", [True, False], ids=["exclusive", "independent"])
+
+
+@both_kinds_of_labels
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_a_strong_classifier_is_not_harmed(graph, groups):
+    found = refined(sample({"model": classifier()}, views={"view": GRAPHS[graph]}, groups=groups))
+    assert quality(found) > quality(classifier()) - HARM
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_a_strong_ranking_is_not_harmed(graph):
+    ranking = places(classifier(), 200)
+    found = refined(sample(rankings={"search": ranking}, views={"view": GRAPHS[graph]}, groups=False))
+    assert quality(found) > quality(-ranking) - HARM
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_votes_are_not_harmed(graph):
+    assert quality(refined(sample({"crowd": votes(0.3)}, views={"view": GRAPHS[graph]}))) > quality(votes(0.3))
+
+
+@both_kinds_of_labels
+@pytest.mark.parametrize("noisy", [votes(0.4), noisy_probabilities(1.5)], ids=["votes", "probabilities"])
+def test_noise_that_the_vectors_do_not_share_is_removed(noisy, groups):
+    assert quality(noisy) < 0.6
+    assert quality(refined(sample({"noisy": noisy}, groups=groups))) > 0.96
+
+
+def test_a_classifier_that_sees_a_quarter_of_each_image_is_much_improved():
+    weak = classifier(columns=(24, 40))
+    assert 1 - quality(refined(sample({"weak": weak}))) < (1 - quality(weak)) / 2
+
+
+def test_one_verdict_a_label_is_enough_to_rank_all_items():
+    verdicts = np.zeros(TRUTH.shape)
+    verdicts[TRUTH.argmax(axis=0), np.arange(10)] = 1
+    assert quality(refined(sample(verdicts=verdicts))) > 0.85
+
+
+def test_a_half_wrong_list_in_random_order_is_sorted_out():
+    listed = np.random.default_rng(0).permutation(
+        [*np.flatnonzero(CLASSES == 4)[:50], *np.flatnonzero(CLASSES != 4)[:50]]
+    )
+    ranking = np.full((COUNT, 1), np.nan)
+    ranking[listed, 0] = np.arange(1, 101)
+    found = refined(sample(rankings={"search": ranking}, groups=False))[listed, 0]
+    assert (CLASSES[listed[np.argsort(-found)[:20]]] == 4).all()
+
+
+def test_the_better_view_gets_the_greater_weight():
+    weights = method.fit(sample({"crowd": votes(0.3)}, views={"pixels": PIXELS, "noise": NOISE})).walk.view_weights
+    assert weights["noise"] < weights["pixels"] / 10
+
+
+def test_items_may_lack_a_view():
+    left, right = PIXELS[:, :40].copy(), PIXELS[:, 24:].copy()
+    left[::3], right[1::3] = 0, 0
+    assert quality(refined(sample({"crowd": votes(0.4)}, views={"left": left, "right": right}))) > 0.9
+
+
+@pytest.mark.parametrize("noisy", [votes(0.5), noisy_probabilities(1.5)], ids=["votes", "probabilities"])
+def test_scores_are_calibrated(noisy):
+    chances = expit(refined(sample({"noisy": noisy}, views={"view": PIXELS[:, 16:40]}))).ravel()
+    bins = (chances * 5).astype(int)
+    assert np.abs(np.bincount(bins, chances - TRUTH.ravel())).sum() / COUNT < 0.2
+
+
+def test_a_rare_label_keeps_its_base_rate_under_noise_that_would_inflate_it():
+    kept = (CLASSES > 0) | (np.arange(COUNT) % 4 == 0)
+    noisy = votes(0.4, classes=CLASSES[kept])
+    rate = expit(refined(sample({"crowd": noisy}, views={"pixels": PIXELS[kept]})))[:, 0].mean()
+    assert noisy[:, 0].mean() > 1.7 * TRUTH[kept, 0].mean()
+    assert rate == pytest.approx(TRUTH[kept, 0].mean(), rel=0.3)
+
+
+@both_kinds_of_labels
+def test_confident_items_do_not_tie(groups):
+    chances = expit(
+        refined(sample({name: votes(0.01, seed) for seed, name in enumerate("abcdef")}, groups=groups)).astype(float)
+    )
+    assert len(np.unique(chances[CLASSES == 0, 0])) > 0.95 * (CLASSES == 0).sum()
+
+
+@both_kinds_of_labels
+@pytest.mark.parametrize("chosen", ["mistakes", "close calls"])
+def test_verdicts_on_a_biased_choice_of_items_do_no_harm(chosen, groups):
+    given = classifier()
+    cells = (given > 0.5) != TRUTH if chosen == "mistakes" else np.abs(given - 0.5) < 0.1
+    found = refined(sample({"model": given}, verdicts=cells * (2 * TRUTH - 1), groups=groups))
+    rest = ~cells.any(axis=1)
+    assert quality(found[rest], TRUTH[rest]) > quality(given[rest], TRUTH[rest]) - HARM
+
+
+def test_verdicts_take_over_from_a_source_that_knows_nothing():
+    assert quality(refined(sample({"random": votes(1.0)}, verdicts=some_verdicts(100)))) > 0.9
+
+
+@both_kinds_of_labels
+@pytest.mark.parametrize("source", [classifier(), votes(0.3)], ids=["strong", "noisy"])
+def test_a_verdict_moves_its_neighbours_before_any_refit(source, groups):
+    before = sample({"source": source}, groups=groups)
+    verdicts, label = np.zeros(TRUTH.shape), (CLASSES[0] + 1) % 10
+    verdicts[0, label] = 1
+    model, nearest = method.fit(before), before.graphs["pixels"][[0]].toarray().argmax()
+    old, new = (
+        read_out(model, one)[0] for one in (before, sample({"source": source}, verdicts=verdicts, groups=groups))
+    )
+    assert new[nearest, label] > old[nearest, label] + 0.05

@@ -21,8 +21,8 @@ def ids_of(items):
 def test_an_event_creates_the_collection_and_shows_after_its_position(service, collection, api):
     sent = api("events", {"type": "ranking", "source": "web", "label": "cat", "ids": ["b", "a"]})
     assert (sent.status, list(sent.json)) == (200, ["position"])
-    items = api("ranking", label="cat", after=sent.json["position"]).json["items"]
-    assert ids_of(items) == ["b", "a"]
+    assert ids_of(api("ranking", label="cat", after=sent.json["position"]).json["items"]) == ["b", "a"]
+    items = api("ranking", label="cat", after=sent.json["position"], settled="true").json["items"]
     assert items == [{"id": item.id, "score": item.score} for item in collection.top("cat")]
     assert collection.name in call(f"{service.http}/v1/collections").json["collections"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ from PIL.Image import Image
 
 from refiner.errors import NoExtractor
 from refiner.events import Matrix
+from refiner.features.batch import BATCH
 
 _FAST_BFLOAT16 = ("avx512_bf16", "amx_bf16")  # without one of these it is emulated, and slower than float32
-_CPU_BATCH = 8  # a larger batch falls out of the cache
+_CPU_BATCH = 4  # a larger batch falls out of the cache
+_CPU_LANES = BATCH // _CPU_BATCH
 
 
 def load(source: Path | str) -> Network:
@@ -44,6 +47,9 @@ class Network:
         self._processor = processor
         self._model = model.to(self._device, self._dtype).eval()
         self._has_pooler = has_pooler
+        # Threads that share one product wait for each other at every step, which is ruinous on a busy machine.
+        lanes = min(threads := torch.get_num_threads(), _CPU_LANES)
+        self._lanes = ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(threads // lanes,))
         if self._device.type == "cpu" and self._dtype == torch.bfloat16:
             model.set_attn_implementation("eager")  # torch's fused attention is slower there than the plain products
 
@@ -52,7 +58,7 @@ class Network:
 
     def finish(self, batch: Matrix) -> Matrix:
         parts = torch.split(torch.from_numpy(batch), _CPU_BATCH if self._device.type == "cpu" else len(batch))
-        vectors: Matrix = torch.cat([self._features(part) for part in parts]).float().cpu().numpy()
+        vectors: Matrix = torch.cat(list(self._lanes.map(self._features, parts))).float().cpu().numpy()
         return vectors
 
     def _features(self, pixels: torch.Tensor) -> Any:

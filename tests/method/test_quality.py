@@ -134,3 +134,12 @@ def test_a_verdict_moves_its_neighbours_before_any_refit(source, groups):
         read_out(model, one)[0] for one in (before, sample({"source": source}, verdicts=verdicts, groups=groups))
     )
     assert new[nearest, label] > old[nearest, label] + 0.05
+
+
+def test_negative_verdicts_do_not_spoil_what_scarce_positives_teach():
+    positives = np.zeros(TRUTH.shape)
+    positives[TRUTH.argmax(axis=0), np.arange(10)] = 1
+    negatives = (np.random.default_rng(0).random(TRUTH.shape) < 0.01) & (TRUTH == 0)
+    assert (
+        quality(refined(sample(verdicts=positives - negatives))) > quality(refined(sample(verdicts=positives))) - 0.01
+    )

@@ -19,7 +19,7 @@ from refiner.core.method.verdicts import multipliers
 CORRECTION = 2.0  # the spread of the corrections, in log-odds, if every judged member of the lists were wrong
 _PRESUMED_RIGHT = 5  # verdicts' worth of belief that the sources need no correcting
 _SOUND = 0.5  # the least slope of a list whose members are mostly right
-_ROOM = 0.35  # the prior standard deviation of the factor that verdicts put on a term
+_ROOM = 0.2  # the prior standard deviation of the factor that verdicts put on a term
 
 
 def assemble(hearing: Hearing, context: Context, blend: Blend, guesses: Keyed) -> Refinement:

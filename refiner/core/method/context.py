@@ -31,7 +31,7 @@ class Context:
         )
         self.bias = np.zeros(hearing.shape[1], np.float32)
         self._gains: Floats = self.bias + UNKNOWN_GAIN
-        self._coverage = coverage(hearing.heard | hearing.judged)
+        self._coverage = coverage(hearing.known)
         self._spoken = np.broadcast_to(self.placed, hearing.shape).astype(np.float32)
         self._field: Floats | None = None
         self._features: list[Floats] = []
@@ -43,7 +43,7 @@ class Context:
         The probe is heeded less, now and later, if its classes cut through the graph far more than the walk's do.
         """
         hearing, surroundings, labels = self._hearing, self._surroundings, len(self.bias)
-        masses = np.maximum(seeds + hearing.rates * (hearing.heard | hearing.judged), 0)
+        masses = np.maximum(seeds + hearing.rates, 0) * hearing.known
         arrived = np.maximum(surroundings.field(masses, alpha=_FAR_ALPHA), 0) + _FAINT * masses.mean(axis=0) + 1e-30
         walked = np.log(arrived / row_sums(arrived) + STRAY / 2 / labels)
         probed = self.space.regress(seeds, self._coverage)[1]

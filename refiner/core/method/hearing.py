@@ -42,6 +42,7 @@ class Hearing:
             if len(self.testimonies) > 1:
                 one.hush()
         self.heard, self.judged = link.bearing(self.voices > 0), link.bearing(self.verdicts != 0)
+        self.known = self.heard | (link.bearing(self.verdicts > 0) if link.exclusive else self.judged)
         self._loudness = min(max(float(self.shares @ self.judged.mean(axis=1)), 1e-9) ** -0.5, LOUDEST_VERDICT)
         # The verdicts by which to grade: corrections alone would make any source look hopeless.
         self.marks = self.verdicts * (

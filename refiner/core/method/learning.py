@@ -25,13 +25,12 @@ SELF_TRAINING_ROUNDS = 6
 class Learner:
     def __init__(self, hearing: Hearing, surroundings: Surroundings) -> None:
         self._hearing, self._link, self._context = hearing, hearing.link, Context(hearing, surroundings)
-        self._known = hearing.heard | hearing.judged
-        self._guessed = ~self._known[:, :1] & self._context.placed & self._link.exclusive
+        self._guessed = ~hearing.known[:, :1] & self._context.placed & (self._link.exclusive and hearing.known.any())
         self._blend = Blend()
 
     def learn(self) -> Refinement:
         hearing, context = self._hearing, self._context
-        if not self._known.any():
+        if not (hearing.heard | hearing.judged).any():
             return Refinement.unfitted(self._link, hearing.options, hearing.shape[1])
         seeds = self._opening()
         context.observe(seeds)
@@ -49,7 +48,9 @@ class Learner:
         if not self._guessed.any():
             return hearing.first_impression()
         guesses = self._context.opening(hearing.first_impression())
-        return np.where(self._guessed, guesses - hearing.rates, hearing.first_impression())
+        return np.where(
+            self._guessed, self._link.pinned(guesses, hearing.verdicts) - hearing.rates, hearing.first_impression()
+        )
 
     def _rounds(self, seeds: Floats) -> Floats:
         """Gives the last seeds."""
@@ -61,10 +62,10 @@ class Learner:
         self._grade()
         reconsider(hearing, context.evidence())
         self._grade()
-        self_training = self._guessed.any() and self._known.sum() <= SCARCE * hearing.shape[1]
+        self_training = self._guessed.any() and hearing.known.sum() <= SCARCE * hearing.shape[1]
         for _ in range((SELF_TRAINING_ROUNDS if self_training else ROUNDS) - 1):
             if self_training:
-                seeds = self._link.chances(hearing.neutral + context.evidence()) - hearing.rates
+                seeds = self._truth() - hearing.rates
             seeds = np.where(self._guessed, seeds, hearing.seeds())
             context.observe(seeds)
             self._grade()

@@ -84,8 +84,8 @@ class Refinement:
         heard = link.bearing(spoken)
         seeds = self.spread.seeds(self.panel.beliefs(batch, link.chances(neutral + evidence)), heard, batch.verdicts)
         if link.exclusive:
+            seeds += self._guessed(batch, heard)
             heard = heard | link.bearing(batch.verdicts != 0)
-            self.guesses.fill(seeds, batch.keys, ~heard[:, 0])
             seeds = np.concatenate([seeds, heard], axis=1)
         probed, placed = self.probe.apply(batch.vectors, len(evidence))
         if not placed.all():  # such an item has no neighbours to tell, and must not hear the rounding of its own seed
@@ -137,6 +137,14 @@ class Refinement:
             probe=Probe(maps, 2 * labels),
             guesses=Keyed(self.guesses.keys, wider(self.guesses.values)) if self.guesses else self.guesses,
         )
+
+    def _guessed(self, batch: Batch, heard: Bools) -> Floats | float:
+        """A guess stands until a source speaks of the item or a verdict contradicts it."""
+        if not self.guesses:
+            return 0.0
+        guesses = np.zeros(batch.verdicts.shape, np.float32)
+        self.guesses.fill(guesses, batch.keys, ~(heard | self.panel.link.bearing(batch.verdicts > 0))[:, 0])
+        return np.asarray(guesses * (batch.verdicts == 0))
 
     def _gate(self, heard: Bools) -> Floats:
         return np.where(heard, np.float32(self.context_weight), np.float32(1))

@@ -21,6 +21,7 @@ _MIDDLING = 0.19  # the doubt at which own evidence and an equally sure context 
 _STEEPNESS = 4.0  # half that doubt leaves the context its least weight, and twice leaves own evidence its least
 _LEAST = 0.1  # neither is ever ignored
 _ON_HARD_ITEMS = 0.6  # what is left of a vote's worth where the context is unsure
+_LEAST_LIST = 0.25  # being listed still counts when the order does not
 _MEANINGFUL = 0.35  # how well vectors foretell a sound order, as a share of how well they foretell membership
 
 
@@ -95,4 +96,5 @@ def _for_rankings(hearing: Hearing, own: Floats, context: Floats, listed: Floats
     insight = 1 - doubt(hearing.link.chances(hearing.neutral + context), np.ones_like(listed), hearing.rates)
     meaning = max(borne_out / np.sqrt(insight + 1e-9), 1e-3)
     say = min(_LEAST * max(_MEANINGFUL / meaning, 1) ** _STEEPNESS, (insight / _LEAST) ** 2)  # in spreads of the order
-    return Blend(context=float(np.clip(say * order.std() / max(around.std(), 1e-9), _LEAST**2, 1)))
+    ratio = float(np.clip(say * order.std() / max(around.std(), 1e-9), _LEAST**2, 1 / _LEAST_LIST))
+    return Blend(min(1 / ratio, 1), min(ratio, 1))

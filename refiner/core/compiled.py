@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
@@ -36,6 +36,13 @@ def in_parallel(work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> lis
     if len(parts) < 2:
         return [work(part) for part in parts]
     return list(_pool(os.getpid()).map(work, parts))
+
+
+def in_turns(work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> Iterator[tuple[_Part, _Result]]:
+    """Each part with its result, working no further ahead than the threads need."""
+    for start in range(0, len(parts), THREADS):
+        turn = parts[start : start + THREADS]
+        yield from zip(turn, in_parallel(work, turn), strict=True)
 
 
 class _OneBlasThread:

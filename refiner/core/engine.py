@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from refiner.core import method, sampling, state
 from refiner.core.answers import Answers
 from refiner.core.arrays import Floats, Ints
-from refiner.core.compiled import one_blas_thread
+from refiner.core.compiled import in_turns, one_blas_thread
 from refiner.core.contents import Contents, Upheaval
 from refiner.core.model import Model, Sample
 from refiner.core.options import Options
@@ -177,7 +177,7 @@ class Engine:
                 if self._next is None:  # a label or a view came meanwhile
                     break
         self._solution, self._next = candidate, None
-        for rows in candidate.slices(np.arange(len(self.items.names))):
+        for rows in candidate.steps():
             self._read_out(rows)
             yield True
         self.settled_mark, self._renewal = mark, None
@@ -189,8 +189,8 @@ class Engine:
         return model if present == labels else model.extended(present, self.contents.groups)
 
     def _read_out(self, changed: Ints) -> None:
-        for rows in self._solution.slices(changed):
-            self._board.write(rows, *self._solution.log_odds(rows))
+        for rows, scores in in_turns(self._solution.log_odds, self._solution.slices(changed)):
+            self._board.write(rows, *scores)
 
     def _note_settled(self) -> None:
         if self.settled:

@@ -41,7 +41,7 @@ class Field:
 
     @property
     def converged(self) -> bool:
-        return not any(len(block.queue) for block in self._blocks)
+        return not any(block.queued for block in self._blocks)
 
     def reserve(self, rows: int) -> None:
         self.size = rows
@@ -88,19 +88,19 @@ class Field:
     def follow(self) -> Ints:
         """The fast path: spread what changed, and give the rows that moved."""
         matrix = self._matrix()
-        waiting = [block for block in self._blocks if len(block.queue)]
+        waiting = [block for block in self._blocks if block.queued]
 
         def follow(block: _Block) -> Ints:
-            if len(block.queue) > _SWEPT_SHARE * self.size:
+            if block.queued > _SWEPT_SHARE * self.size:
                 return block.solve(matrix, self.size)
             return block.push(matrix, self.size, _FIRST_DIGITS, np.iinfo(np.int64).max)
 
-        heavy = sum(len(block.queue) for block in waiting) > _VISITS_AT_ONCE
+        heavy = sum(block.queued for block in waiting) > _VISITS_AT_ONCE
         return union(*(in_parallel(follow, waiting) if heavy else map(follow, waiting)))
 
     def finish_slice(self) -> Ints:
         """Some of what the fast path left, and the rows that moved."""
-        block = next(block for block in self._blocks if len(block.queue))
+        block = next(block for block in self._blocks if block.queued)
         return block.push(self._matrix(), self.size, 0.0, _VISITS_AT_ONCE)
 
     def sweeping(self) -> Iterator[None]:
@@ -130,7 +130,8 @@ class _Block:
         self.width = len(alphas)
         self.seeds: Floats = np.zeros((0, LANES), np.float32)
         self.values: Floats = np.zeros((0, LANES), np.float32)
-        self.queue = NO_ROWS
+        self.queued = 0
+        self._queue: list[Ints] = []
         self._bounds: Floats = np.zeros(0, np.float32)
         self._alphas = np.pad(alphas, (0, LANES - self.width)).astype(np.float32)
         self._masses = np.zeros(LANES)  # Σ|Y| of each channel
@@ -140,7 +141,9 @@ class _Block:
         self.seeds, self.values, self._bounds = (grown(a, rows) for a in (self.seeds, self.values, self._bounds))
 
     def mark(self, rows: Ints) -> None:
-        self.queue = np.concatenate([self.queue, enqueue(self._bounds, rows)])
+        if len(fresh := enqueue(self._bounds, rows)):
+            self._queue.append(fresh)
+            self.queued += len(fresh)
 
     def set_seeds(self, rows: Ints, seeds: Floats) -> None:
         self.mark(replace_seeds(self.seeds, self._masses, rows, np.ascontiguousarray(seeds, np.float32)))
@@ -164,9 +167,9 @@ class _Block:
 
     def push(self, matrix: Matrix, size: int, share: float, visits: int) -> Ints:
         gains = self._gains(size)
-        moved, self.queue = push(
-            matrix, self.seeds, self.values, self._alphas, gains, self._bounds, self.queue, share, visits
-        )
+        queue = self._queue[0] if len(self._queue) == 1 else np.concatenate([NO_ROWS, *self._queue])
+        moved, queue = push(matrix, self.seeds, self.values, self._alphas, gains, self._bounds, queue, share, visits)
+        self._queue, self.queued = [queue], len(queue)
         return moved
 
     def _gains(self, size: int) -> Floats:

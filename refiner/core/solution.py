@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from refiner.core.arrays import Bools, Floats, Ints, RowSet, grown, slices, union
+from refiner.core.compiled import THREADS, in_turns
 from refiner.core.contents import Contents
 from refiner.core.model import Batch, Model
 from refiner.core.propagation import Field
@@ -39,7 +40,7 @@ class Solution:
         """
         browsed = earlier._inputs.keys() & self._contents.columns.keys() if earlier else set()
         self._inputs = {label: np.zeros(0, np.float32) for label in browsed}
-        for rows in self.slices(np.arange(len(self._contents.items.names))):
+        for rows in self.steps():
             self.note(rows, rows)
             self._absorb()
             self.field.start_from(rows, self.field.seeds(rows))
@@ -67,9 +68,13 @@ class Solution:
                 self._keep_inputs(rows, self._contents.batch(rows, with_vectors=False))
         return self._inputs[label][:size]
 
-    def slices(self, rows: Ints) -> list[Ints]:
+    def steps(self) -> list[Ints]:
+        """All rows, a slice for each thread at a time."""
+        return self.slices(np.arange(len(self._contents.items.names)), THREADS)
+
+    def slices(self, rows: Ints, together: int = 1) -> list[Ints]:
         dimensions = sum(view.vectors.dimension for view in self._contents.graph.views.values())
-        return slices(rows, max(_SLICE_NUMBERS // (4 * self.field.channels + dimensions // 2 + 1), 64))
+        return slices(rows, together * max(_SLICE_NUMBERS // (4 * self.field.channels + dimensions // 2 + 1), 64))
 
     def _absorb(self) -> Ints:
         graph, size = self._contents.graph, len(self._contents.items.names)
@@ -78,8 +83,7 @@ class Solution:
         self.field.set_edges(graph.edges, list(graph.views), rewired)
         if self.model.uses_degrees:
             touched = union(touched, rewired)
-        for rows in self.slices(touched):
-            seeds, own = self.model.local(batch := self._contents.batch(rows))
+        for rows, (batch, seeds, own) in in_turns(self._local, self.slices(touched)):
             alive = self._contents.items.alive[rows, None]
             self.field.set_seeds(rows, seeds * alive)
             self._own = grown(own[:0] if self._own is None else self._own, size)
@@ -87,6 +91,10 @@ class Solution:
             if self._inputs:
                 self._keep_inputs(rows, batch)
         return touched
+
+    def _local(self, rows: Ints) -> tuple[Batch, Floats, Floats]:
+        batch = self._contents.batch(rows)
+        return batch, *self.model.local(batch)
 
     def _keep_inputs(self, rows: Ints, batch: Batch) -> None:
         given, size = self.model.own_log_odds(batch), len(self._contents.items.names)

@@ -31,6 +31,12 @@ def baseline(data, size, loads):
     return accuracy, bulk, *small
 
 
+def redis_alone(producer, data, size):
+    """The floor: an event and its publication are two round trips, each with a sync to disk."""
+    trip, load = median(timed(producer.add, data, 0, 1) for _ in range(200)), timed(producer.add, data, 0, size)
+    print(f"  Redis alone: {2 * trip * 1e3:.2f} ms for two durable writes, {load:.2f} s to take the load")
+
+
 def ours(data, size, loads):
     def load():
         producer.create(exclusive=True)
@@ -51,11 +57,7 @@ def ours(data, size, loads):
             right = sum((page.scores.argmax(axis=1) == [truth[i] for i in page.ids]).sum() for page in pages)
             quiet(serve)
             small = [[timed(add, *span) for span in spans] for spans in steps(size, SINGLES, HUNDREDS)]
-            idle = Producer(redis, "unserved")
-            floor = median(timed(lambda: [idle.add(data, 0, 1), idle.add(data, 0, 1)]) for _ in range(200))  # noqa: B023
-            print(
-                f"  Redis alone: {floor * 1e3:.2f} ms for two durable writes, {timed(idle.add, data, 0, size):.2f} s to take the load"
-            )
+            redis_alone(Producer(redis, "unserved"), data, size)
     return right / size, bulk, *small
 
 

@@ -28,7 +28,7 @@ class ScoreTable:
 def probabilities(packed: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
     """A packed score is float32 log-odds, since float32 probabilities would tie near 1."""
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-packed.astype(np.float64)))
+        return np.asarray(1 / (1 + np.exp(-packed.astype(np.float64))))
 
 
 def is_reached(packed: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -118,7 +118,7 @@ class Cells:
         faiss.omp_set_num_threads(1)
         kmeans = faiss.Kmeans(self._vectors.dimension, count, niter=3, min_points_per_centroid=1)
         kmeans.train(sample - origin)
-        return kmeans.centroids, origin
+        return np.asarray(kmeans.centroids), origin
 
     def _split_above(self, limit: int) -> bool:
         full = [cell for cell in self._resized if len(self.members[cell]) > limit]

@@ -46,7 +46,7 @@ class Evidence:
         for voice, sheet in list(self.sheets.items()):
             if not (slots := sheet.slots(rows)).any():
                 continue
-            spoken = ~np.isnan(sheet.values(slots)).all(axis=0)
+            spoken = np.count_nonzero(~np.isnan(sheet.values(slots)), axis=0)
             labels = [label for label, at in sheet.columns.items() if spoken[at]]
             changed.append(self._noted(voice, *sheet.erase(rows, labels)))
             if voice.ranked:

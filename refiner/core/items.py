@@ -79,9 +79,9 @@ class Registry:
 
     def _enrol(self, names: list[str], rows: Ints) -> None:
         self._rows.update(zip(names, rows.tolist(), strict=True))
-        self.keys, self.alive, self.declared = (
-            grown(a, len(self.names)) for a in (self.keys, self.alive, self.declared)
-        )
+        size = len(self.names)
+        self.keys, self.alive = grown(self.keys, size), grown(self.alive, size)
+        self.declared = grown(self.declared, size)
         self.keys[rows] = np.fromiter(map(xxh3_64_intdigest, map(str.encode, names)), np.uint64).view(np.int64)
         self.alive[rows] = True
         self._added.add(rows)

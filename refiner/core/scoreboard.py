@@ -98,7 +98,7 @@ class Scoreboard:
         signs = self._contents.verdicts.signs(rows, self._contents.columns)
         pins = signs * np.float32(PINNED)
         for group in self._contents.groups:
-            cells = np.ix_((signs[:, group] > 0).any(axis=1), group)
+            cells = np.flatnonzero((signs[:, group] > 0).any(axis=1))[:, None], group
             pins[cells] = np.where(signs[cells], pins[cells], _RULED_OUT)
         return pins
 

@@ -37,7 +37,7 @@ def search(vectors: Vectors, cells: Cells, lists: Lists, queries: Ints, probes: 
         _scan,
         (vectors.codes, vectors.factors, vectors.roots),
         (probed, cells.centroids, np.cumsum([0, *map(len, members)]), np.concatenate(members)),
-        tuple(lists),
+        (lists.rows, lists.distances, lists.reach, lists.marked),
     )
     # Queries of one home probe much the same cells, so keeping them together makes the blocks large.
     shares = np.array_split(np.argsort(probes[:, 0]), lanes)
@@ -58,8 +58,7 @@ def _by_cell(queries: Ints, probes: Ints, cells: int) -> tuple[Ints, Ints]:
     starts = np.zeros(cells + 1, np.int64)
     for cell in probes.ravel():
         starts[cell + 1] += cell >= 0
-    for cell in range(cells):
-        starts[cell + 1] += starts[cell]
+    starts = np.cumsum(starts)
     filled, askers = starts.copy(), np.empty(probes.size, np.int64)
     for at in range(len(queries)):
         for cell in probes[at]:

@@ -40,7 +40,7 @@ class Sheet:
     def column(self, label: str, rows: Ints) -> Floats:
         if label not in self.columns:
             return np.full(len(rows), np.nan, np.float32)
-        return self._values[self.slots(rows), self.columns[label]]
+        return self._values[:, self.columns[label]][self.slots(rows)]
 
     def spoken(self, label: str) -> Ints:
         """The rows that have a cell for the label."""

@@ -32,7 +32,7 @@ class View:
         if rows > len(self.shares):
             self.vectors.reserve(rows)
             self.cells.reserve(rows)
-            self.lists = Lists(*(grown(array, rows) for array in self.lists))
+            self.lists = Lists._make(grown(array, rows) for array in self.lists)
             self.shares, self._linked = grown(self.shares, rows), grown(self._linked, rows)
 
     def put(self, rows: Ints, vectors: Floats) -> None:

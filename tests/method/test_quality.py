@@ -143,3 +143,29 @@ def test_negative_verdicts_do_not_spoil_what_scarce_positives_teach():
     assert (
         quality(refined(sample(verdicts=positives - negatives))) > quality(refined(sample(verdicts=positives))) - 0.01
     )
+
+
+@pytest.mark.parametrize("length", [150, 400, COUNT])
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_long_rankings_in_a_group_are_not_harmed(graph, length):
+    ranking = places(classifier(), length)
+    assert (
+        quality(refined(sample(rankings={"model": ranking}, views={"view": GRAPHS[graph]}))) > quality(-ranking) - HARM
+    )
+
+
+def test_label_smoothing_does_not_hide_how_sure_a_classifier_is():
+    plain, smoothed = (refined(sample({"model": given})) for given in (classifier(), 0.8 * classifier() + 0.02))
+    assert np.corrcoef(plain.ravel(), smoothed.ravel())[0, 1] > 0.98
+
+
+def test_rejecting_stray_votes_for_a_label_does_not_count_against_its_true_members():
+    noisy, verdicts = votes(0.4), np.zeros(TRUTH.shape)
+    verdicts[:, 8] = -noisy[:, 8] * (CLASSES != 8)
+    verdicts[:, 8] += (np.arange(COUNT) % 5 == 0) * TRUTH[:, 8]
+    rest = verdicts[:, 8] == 0
+    before, after = (
+        quality(refined(sample({"crowd": noisy}, verdicts=given))[rest, 8], TRUTH[rest, 8])
+        for given in (None, verdicts)
+    )
+    assert after > before - HARM

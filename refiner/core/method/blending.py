@@ -13,15 +13,18 @@ import numpy as np
 from refiner.core.arrays import Floats
 from refiner.core.method.hearing import Hearing
 from refiner.core.method.odds import column_means
-from refiner.core.method.overlap import KINDRED, correlations, doubt
+from refiner.core.method.overlap import KINDRED, Block, correlations, doubt
 from refiner.core.method.probe import Space
 from refiner.core.method.scales import LISTS, Kind
+from refiner.core.method.testimony import DENSE
 
 _MIDDLING = 0.19  # the doubt at which own evidence and an equally sure context count the same: one error in eight
 _STEEPNESS = 4.0  # half that doubt leaves the context its least weight, and twice leaves own evidence its least
 _LEAST = 0.1  # neither is ever ignored
 _ON_HARD_ITEMS = 0.6  # what is left of a vote's worth where the context is unsure
 _LEAST_LIST = 0.25  # being listed still counts when the order does not
+_SHARPEST_ORDER = 8.0  # in a group, a blunt order lets far places in the rivals' lists disturb it
+_LEAST_IN_GROUP = 0.3  # the context's weight beside that sharper order
 _MEANINGFUL = 0.35  # how well vectors foretell a sound order, as a share of how well they foretell membership
 
 
@@ -40,12 +43,35 @@ def blend(hearing: Hearing, context: Floats, spoken: Floats, truth: Floats, spac
     return Blend(found.own**size, found.context * size, found.probe)
 
 
+def news(hearing: Hearing, context: Floats, spoken: Floats, truth: Floats) -> float:
+    """How much a verdict against the sources says about the item's neighbours, from 0 to 1.
+
+    A chance slip says nothing of them. An error that they share does, as does any word where the sources only guess.
+    """
+    if hearing.only(Kind.RANKING):  # a list's wrong members may cluster unseen
+        return 1.0
+    guessing = min(one.doubt for one in hearing.testimonies) ** _STEEPNESS
+    return min(max(_shared_errors(hearing, context, spoken, truth) / KINDRED, guessing), 1)
+
+
+def _shared_errors(hearing: Hearing, context: Floats, spoken: Floats, truth: Floats) -> float:
+    """The correlation between the errors of own evidence and of the context."""
+    places = np.arange(context.size).reshape(context.shape)
+    witnesses: list[Block] = [(places, hearing.evidence(), spoken), (places, context, spoken)]
+    return float(correlations(hearing.link, witnesses, truth)[0][0, 1])
+
+
+def _ranks_everything(hearing: Hearing) -> bool:
+    """Whether a group's lists are long enough to be an answer in themselves, which the context could spoil."""
+    lone = len(hearing.testimonies) == 1 and hearing.shares @ hearing.heard[:, 0] > DENSE
+    return bool(lone) or any(one.dense for one in hearing.testimonies)
+
+
 def _for_kind(hearing: Hearing, context: Floats, spoken: Floats, truth: Floats, space: Space) -> Blend:
     link, own = hearing.link, hearing.evidence()
-    if hearing.only(Kind.RANKING) and (not link.exclusive or any(one.dense for one in hearing.testimonies)):
+    if hearing.only(Kind.RANKING) and (not link.exclusive or _ranks_everything(hearing)):
         return _for_rankings(hearing, own, context, spoken, space)
-    places = np.arange(own.size).reshape(own.shape)
-    shared = float(correlations(link, [(places, own, spoken), (places, context, spoken)], truth)[0][0, 1])
+    shared = _shared_errors(hearing, context, spoken, truth)
     own_doubt, context_doubt = (
         doubt(link.chances(hearing.neutral + one), spoken, hearing.rates) for one in (own, context)
     )
@@ -97,4 +123,6 @@ def _for_rankings(hearing: Hearing, own: Floats, context: Floats, listed: Floats
     meaning = max(borne_out / np.sqrt(insight + 1e-9), 1e-3)
     say = min(_LEAST * max(_MEANINGFUL / meaning, 1) ** _STEEPNESS, (insight / _LEAST) ** 2)  # in spreads of the order
     ratio = float(np.clip(say * order.std() / max(around.std(), 1e-9), _LEAST**2, 1 / _LEAST_LIST))
+    if hearing.link.exclusive:
+        return Blend(min(1 / ratio, _SHARPEST_ORDER), float(np.clip(ratio, _LEAST_IN_GROUP, 1)))
     return Blend(min(1 / ratio, 1), min(ratio, 1))

@@ -56,7 +56,7 @@ class Hearing:
     def hear(self, said: Opinions, era: Era) -> Testimony:
         settings, part = self.options.source(said.source), _spoken(during(said, era))
         scale = recognise(part, settings.lower_is_better)
-        scale = replace(scale, bend=UNBENT) if self.verbatim else scale
+        scale = replace(scale, bend=UNBENT, smoothing=0.0) if self.verbatim else scale
         witness = Witness.plain(scale, self.shape[1], credit(settings.trust), era)
         one = Testimony(witness, part, self._panel, self.shares)
         if reads_backwards(one, self.verdicts[one.cells]):
@@ -90,6 +90,11 @@ class Hearing:
         """Whether nearly all that was said is of these kinds."""
         said = sum(one.weight * one.counts.sum() * (0.1 if one.kind in kinds else -0.9) for one in self.testimonies)
         return bool(said > 0)
+
+    def temper_verdicts(self, news: float) -> None:
+        """Those on items that sources spoke of stay louder than a source only as far as they are news."""
+        overruling = np.count_nonzero(self.heard & self.judged) / np.count_nonzero(self.judged)
+        self._loudness **= float(1 - (1 - news) * overruling)
 
     def spread(self) -> Spread:
         return Spread(self.link, self.rates, np.ones_like(self.rates), self._loudness)

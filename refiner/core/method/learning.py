@@ -6,7 +6,7 @@ import numpy as np
 
 from refiner.core.arrays import Floats
 from refiner.core.method.assembly import assemble
-from refiner.core.method.blending import Blend, blend
+from refiner.core.method.blending import Blend, blend, news
 from refiner.core.method.context import Context
 from refiner.core.method.grading import recalibrate, reconsider, weigh
 from refiner.core.method.hearing import Hearing
@@ -26,6 +26,7 @@ class Learner:
     def __init__(self, hearing: Hearing, surroundings: Surroundings) -> None:
         self._hearing, self._link, self._context = hearing, hearing.link, Context(hearing, surroundings)
         self._guessed = ~hearing.known[:, :1] & self._context.placed & (self._link.exclusive and hearing.known.any())
+        self._spoken = ((hearing.voices > 0) & self._context.placed).astype(np.float32)
         self._blend = Blend()
 
     def learn(self) -> Refinement:
@@ -62,6 +63,8 @@ class Learner:
         self._grade()
         reconsider(hearing, context.evidence())
         self._grade()
+        if hearing.judged.any() and self._spoken.any():
+            hearing.temper_verdicts(news(hearing, context.evidence(), self._spoken, self._truth()))
         self_training = self._guessed.any() and hearing.known.sum() <= SCARCE * hearing.shape[1]
         for _ in range((SELF_TRAINING_ROUNDS if self_training else ROUNDS) - 1):
             if self_training:
@@ -69,8 +72,8 @@ class Learner:
             seeds = np.where(self._guessed, seeds, hearing.seeds())
             context.observe(seeds)
             self._grade()
-        if (spoken := (hearing.voices > 0) & context.placed).any():
-            self._blend = blend(hearing, context.evidence(), spoken.astype(np.float32), self._truth(), context.space)
+        if self._spoken.any():
+            self._blend = blend(hearing, context.evidence(), self._spoken, self._truth(), context.space)
         return seeds
 
     def _grade(self) -> None:

@@ -18,6 +18,8 @@ _PER_DEVIATION = 1.5  # log-odds per standard deviation, for scores with no scal
 UNBENT = 1e6
 _STRAY_SHARE, _MOST_STRAYS = 50, 10  # one value in so many, and so many in all, may lie off the scale
 _BALLOTS = ((0, 0), (0, 1), (-1, 1), (0, 100))  # the values of no and yes
+_PILED = 0.25  # of the values
+_SMOOTHING_LEFT = 0.01  # so that the least value is not read as impossible
 _NARROW = 0.1  # scores in [0, 1] that keep this far from both ends are similarities
 
 
@@ -47,6 +49,7 @@ class Scale:
     ceiling: float = 1e-7  # the same for 1 − p
     span: tuple[float, float] = (-1e30, 1e30)  # of the logits, short of those that stand for exactly 0 or 1
     shares: bool = False  # each row is a distribution over the labels
+    smoothing: float = 0.0  # the share that every label is given, whatever the item
     bend: float = 6.0  # beyond these log-odds a claim grows only logarithmically: no source is that well calibrated
 
     def claims(self, said: Opinions, neutral: Floats, exclusive: bool, items: float) -> Floats:
@@ -87,8 +90,14 @@ class Scale:
             return np.asarray(inside * (yes + VOTE) - VOTE + beyond)
         if self.shares and exclusive:
             log_rates = -np.logaddexp(0, -neutral)
-            return np.asarray(np.log(_completed(inside) + self.floor) - log_rates + np.nan_to_num(beyond))
+            return np.asarray(self._log_shares(_completed(inside)) - log_rates + np.nan_to_num(beyond))
         return np.log((inside + self.floor) / (1 - inside + self.ceiling)) - neutral + beyond
+
+    def _log_shares(self, shares: Floats) -> Floats:
+        if not self.smoothing:
+            return np.asarray(np.log(shares + self.floor))
+        above = shares - self.smoothing
+        return np.asarray(np.log(np.maximum(above, 0) + _SMOOTHING_LEFT * self.smoothing) + np.minimum(above, 0))
 
 
 def assumed(said: Opinions, lower_is_better: bool) -> Scale:
@@ -128,7 +137,14 @@ def _bounded(rows: Floats, values: Floats, low: float, high: float) -> Scale:
     if not shares and len(values) >= 100 and _NARROW < low / unit < high / unit < 1 - _NARROW:
         return _standardised(Kind.SIMILARITIES, values, sign=1)
     kind = Kind.PROBABILITIES if unit == 1 else Kind.PERCENTAGES
-    return Scale(kind, unit=unit, floor=_resolution(chances), ceiling=_resolution(1 - chances), shares=shares)
+    floor, ceiling = _resolution(chances), _resolution(1 - chances)
+    smoothing = _smoothing(chances, low / unit) if shares and len(values) == rows.size else 0.0
+    return Scale(kind, unit=unit, floor=floor, ceiling=ceiling, shares=shares, smoothing=smoothing)
+
+
+def _smoothing(chances: Floats, least: float) -> float:
+    """Label smoothing piles the chances up just over their least, and so hides how sure the source is."""
+    return least if len(chances) >= 100 and np.mean(chances < 1.1 * least) > _PILED else 0.0
 
 
 def _logits(values: Floats) -> Scale:

@@ -17,7 +17,7 @@ from refiner.core.model import Opinions
 
 SUREST_LIST = 1.5  # a list's members tend to cluster whether or not they are right, so agreement proves little
 _FAINTEST = 0.1  # of the expected slope
-_DENSE = 0.9  # a source that speaks of this share of the items must come to the base rates
+DENSE = 0.9  # a source that speaks of this share of the items must come to the base rates
 
 
 class Testimony:
@@ -34,7 +34,7 @@ class Testimony:
         self.spoken = (~np.isnan(wide)).astype(np.float32)
         self.claims = np.where(self.spoken, wide, 0)
         self.counts, self.shares = column_sums(self.spoken), shares[said.rows]
-        self.dense = bool((self.shares @ self.spoken).mean() > _DENSE)
+        self.dense = bool((self.shares @ self.spoken).mean() > DENSE)
         self.calibration = Calibration.start([witness.slopes[0]], len(self.columns))
         self.bias = np.zeros(len(self.columns), np.float32)
         self.weight, self.doubt, self.stated_doubt = 1.0, 1.0, np.inf

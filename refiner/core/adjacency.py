@@ -188,27 +188,22 @@ def _weigh(
         for entry in range(start, start + counts[row, view]):
             other, weight = columns[entry], weights[entry]
             if changed[row] or changed[other]:
-                mine, theirs = _gap(lists, gaps, row, other), _gap(lists, gaps, other, row)
-                listings = int(mine < np.inf) + int(theirs < np.inf)
-                if not listings:
+                mine, theirs = -1, -1  # where each end lists the other
+                for slot in range(lists.shape[1]):
+                    mine = slot if lists[row, slot] == other else mine
+                    theirs = slot if lists[other, slot] == row else theirs
+                if mine < 0 and theirs < 0:
                     continue
                 weight = max(shares[row], shares[other])
                 if not weight:
-                    weight = similarity(min(mine, theirs), widths[row, view], widths[other, view]) * listings / 2
+                    gap = gaps[row, mine] if mine >= 0 else gaps[other, theirs]
+                    mutual = mine >= 0 and theirs >= 0
+                    weight = similarity(gap, widths[row, view], widths[other, view]) * (1 if mutual else 0.5)
             columns[start + kept], weights[start + kept] = other, weight
             kept, degree = kept + 1, degree + weight
         dropped += counts[row, view] - kept
         counts[row, view], degrees[row, view] = kept, degree
     return dropped
-
-
-@kernel
-def _gap(lists: Ints, gaps: Floats, row: int, other: int) -> float:
-    """The squared distance at which the row lists the other, or infinity."""
-    found = -1
-    for slot in range(lists.shape[1]):
-        found = slot if lists[row, slot] == other else found
-    return float(gaps[row, found] if found >= 0 else np.inf)
 
 
 @kernel

@@ -155,9 +155,8 @@ class Engine:
 
     def _start_over(self, model: Model) -> None:
         """Solve afresh, after a change that bears on every score."""
-        earlier, self._next, self.contents.upheaval = self._solution, None, Upheaval.NONE
-        self._solution = Solution(self.contents, model)
-        for _ in self._solution.building(earlier):
+        self._solution, self._next, self.contents.upheaval = self._solution.successor(model), None, Upheaval.NONE
+        for _ in self._solution.building():
             pass
         self._board.relabel()
         self._read_out(np.arange(len(self.items.names)))
@@ -171,8 +170,8 @@ class Engine:
             yield False
         model, self._fit = self._fit.result(), None
         while (candidate := self._next) is None:
-            candidate = self._next = Solution(self.contents, self._covering(model, labels))
-            for _ in candidate.building(self._solution):
+            candidate = self._next = self._solution.successor(self._covering(model, labels))
+            for _ in candidate.building():
                 yield True
                 if self._next is None:  # a label or a view came meanwhile
                     break

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -17,12 +17,12 @@ _BROWSED = 4  # labels whose inputs stay at hand, beside the newest
 
 
 class Solution:
-    def __init__(self, contents: Contents, model: Model) -> None:
+    def __init__(self, contents: Contents, model: Model, browsed: Iterable[str] = ()) -> None:
         self.model, self.field = model, Field(model.walk)
         self._contents = contents
         self._own: Floats | None = None
         self._touched, self._rewired = RowSet(), RowSet()
-        self._inputs: dict[str, Floats] = {}
+        self._inputs: dict[str, Floats] = {label: np.zeros(0, np.float32) for label in browsed}
 
     def note(self, touched: Ints, rewired: Ints) -> None:
         """These rows' own data, and those rows' edges, have changed."""
@@ -33,13 +33,12 @@ class Solution:
         """Take in what was noted, and give the rows whose scores may have changed."""
         return union(self._absorb(), self.field.follow())
 
-    def building(self, earlier: Solution | None) -> Iterator[None]:
-        """Solve from the start, in slices, taking in whatever is noted between them.
+    def successor(self, model: Model) -> Solution:
+        """Not yet built. It does not start from this field, which would leave traces of evidence that is gone."""
+        return Solution(self._contents, model, self._inputs.keys() & self._contents.columns.keys())
 
-        The earlier field is no first guess: it would leave traces of evidence that is gone.
-        """
-        browsed = earlier._inputs.keys() & self._contents.columns.keys() if earlier else set()
-        self._inputs = {label: np.zeros(0, np.float32) for label in browsed}
+    def building(self) -> Iterator[None]:
+        """Solve from the start, in slices, taking in whatever is noted between them."""
         for rows in self.steps():
             self.note(rows, rows)
             self._absorb()

@@ -16,10 +16,10 @@ CHUNK = 10_000  # images in one event of a bulk load
 
 
 class DefaultServe(Serve):
-    def __init__(self, url, data_dir):
+    def __init__(self, url, data_dir, env):
         super().__init__(url, data_dir, port=free_port())
         flags = ["--redis-url", url, "--data-dir", data_dir, "--port", self.port]
-        Group.__init__(self, [*REFINER, "serve", *flags], self.log)
+        Group.__init__(self, [*REFINER, "serve", *flags], self.log, env)
 
 
 class Producer:
@@ -58,9 +58,9 @@ class Producer:
 
 
 @contextmanager
-def service():
+def service(**env):
     with tempfile.TemporaryDirectory() as folder, RedisServer(Path(folder) / "redis") as server:  # noqa: SIM117
-        with DefaultServe(server.url, Path(folder) / "data") as serve:
+        with DefaultServe(server.url, Path(folder) / "data", env) as serve:
             quiet(serve)
             yield server.redis, serve
 

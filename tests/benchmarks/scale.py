@@ -24,7 +24,7 @@ def million(size=1_000_000, dimensions=384, labels=20):
         producer = Producer(redis, "million")
         producer.create(exclusive=True)
         loading = timed(lambda: producer.wait(producer.add(data, 0, size, names), "settled"))
-        until(lambda: redis.xlen("refiner:million:events") < 10, 900, "a snapshot")
+        until(lambda: len(set(redis.hmget("refiner:million:status", "snapshot", "position"))) == 1, 900, "a snapshot")
         quiet(serve)
         print(f"  loaded in {loading:.1f} s")
         report_memory(redis, serve, "million")
@@ -33,8 +33,8 @@ def million(size=1_000_000, dimensions=384, labels=20):
         started = time.perf_counter()
         serve.launch()
         producer.wait(producer.add(data, size, size + 1, names))
-        seconds, recovery = time.perf_counter() - started, serve.lines("collection owned")[-1]
-        print(f"  restarted, and published a new image, in {seconds:.1f} s: {loading / seconds:.1f}x; {recovery}")
+        seconds = time.perf_counter() - started
+        print(f"  restarted, and published a new image, in {seconds:.1f} s: {loading / seconds:.1f}x")
         report_memory(redis, serve, "million")
 
 
@@ -60,20 +60,20 @@ def labels(size=100_000, count=1000, length=1000):
         report_memory(redis, serve, "labels")
 
 
-def steady(size=700_000, more=60_000, batch=20, rate=500):
+def steady(size=700_000, more=45_000, batch=20, rate=500):
     print(f"{size:,} images, then {rate} a second for {more // rate} s")
     data = fashion.load(size + more)
-    with service() as (redis, serve):
+    with service(REFINER_SNAPSHOT_SECONDS="30") as (redis, _):
         producer = Producer(redis, "steady")
         producer.create(exclusive=True)
         producer.wait(producer.add(data, 0, size), "settled")
-        snapshots, waits, started = len(serve.lines("snapshot written")), [], time.perf_counter()
+        waits, started = [], time.perf_counter()
         for first in range(size, size + more, batch):
             time.sleep(max(0, started + (first - size) / rate - time.perf_counter()))
             waits.append(timed(lambda: producer.wait(producer.add(data, first, first + batch))))  # noqa: B023
         middle, high, worst = np.percentile(waits, [50, 99, 100]) * 1e3
         print(f"  {batch} images: median {middle:.0f} ms, p99 {high:.0f} ms, worst {worst:.0f} ms")
-        print(f"  snapshots meanwhile: {len(serve.lines('snapshot written')) - snapshots}")
+        print(f"  snapshots meanwhile: {int(redis.hget('refiner:steady:metrics', 'snapshots') or 0)}")
 
 
 if __name__ == "__main__":

@@ -93,7 +93,8 @@ class PythonChild(Child):
             # Settings hold secrets, so they travel neither in arguments nor in the environment.
             self._line.sendall(msgspec.json.encode(self._settings) + b"\n")
             command = [sys.executable, "-P", "-m", "refiner_workers", self.role]
-            return subprocess.Popen(command, stdin=theirs.fileno())
+            # glibc keeps freed memory apart for each thread, unless it is told to share.
+            return subprocess.Popen(command, stdin=theirs.fileno(), env={"MALLOC_ARENA_MAX": "1", **os.environ})
 
 
 def join_parent() -> Settings:

@@ -24,6 +24,8 @@ from refiner.store.snapshots import Shelf
 BATCH_EVENTS = 2000
 BATCH_BYTES = 128 << 20
 _UPKEEP_SECONDS = 0.1  # the longest that the slow path runs between two batches
+_PAUSE_SECONDS = 0.01
+_UNSETTLED_SECONDS = 2
 _UNPUBLISHED_SECONDS = 1  # how long the slow path's changes may gather before they are published
 
 _questions: msgspec.msgpack.Decoder[Question[object]] = msgspec.msgpack.Decoder(AnyQuestion)
@@ -46,7 +48,7 @@ class Owner:
         self._reporter = Reporter(lease, self._engine)
         self._saver = Saver(lease, shelf, recovered, self._reporter.tally, background, snapshot_seconds)
         self._reporter.recovered(time.monotonic() - started, recovery.forgotten(lease, shelf, recovered))
-        self._received_at = self._published_at = started
+        self._received_at = self._published_at = self._settled_at = started
         self._owed = 0.0
         self._publish()
 
@@ -81,6 +83,8 @@ class Owner:
     def _publish(self, summarise: bool = False) -> None:
         """Scores, rankings, rejections and marks land together, and only if the lease still holds."""
         position = self.cursor.position = self._replica.position
+        if self._settled() != self._publisher.settled:
+            self._settled_at = time.monotonic()
         with self._reporter.stage("publish"):
             counted = ("HSET", self.lease.keys.status, "events", self._replica.events)
             images = self._replica.darkroom.take_changes().commands(self.lease.keys)
@@ -91,12 +95,17 @@ class Owner:
         """Give the slow path a slice, or as long as the last batch took. False if it is only waiting."""
         until, self._owed = time.monotonic() + self._owed, 0.0
         with self._reporter.stage("upkeep"):
-            while (worked := self._engine.upkeep()) and time.monotonic() < until:
+            while (worked := self._engine.upkeep(self._may_fit())) and time.monotonic() < until:
                 pass
         overdue = worked and time.monotonic() - self._published_at > _UNPUBLISHED_SECONDS
         if overdue or self._engine.settled or self._settled() != self._publisher.settled:
             self._publish(summarise=True)
         return worked
+
+    def _may_fit(self) -> bool:
+        """A fit slows the fast path while it runs, so it waits for a pause in the events, though not for long."""
+        now = time.monotonic()
+        return now - self._received_at > _PAUSE_SECONDS or now - self._settled_at > _UNSETTLED_SECONDS
 
     def _settled(self) -> str:
         return max(self._replica.settled, self._publisher.settled, key=positions.order)

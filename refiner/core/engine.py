@@ -94,11 +94,11 @@ class Engine:
         self._fresh = True
         self._note_settled()
 
-    def upkeep(self) -> bool:
-        """Do a slice of the slow path, if there is one to do now."""
+    def upkeep(self, may_fit: bool = True) -> bool:
+        """Do a slice of the slow path, if there is one to do now. Without `may_fit`, no new fit begins."""
         if not self._fresh:
             self.refresh()
-        if self._renewal is None and self.contents.drift.matters:
+        if may_fit and self._renewal is None and self.contents.drift.matters:
             self._renewal = self._renewing()
         with one_blas_thread:
             worked = self._renewal is not None and next(self._renewal)

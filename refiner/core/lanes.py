@@ -70,6 +70,19 @@ def _largest(typing: Any, value: Any) -> Any:
     return types.float32(value), lambda c, builder, s, a: _call(builder, "vector.reduce.fmax", ir.FloatType(), *a)
 
 
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of that element of a contiguous array, counted flat, ahead of its use."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, to keep, as data
+
+    return types.void(array, types.intp), emit
+
+
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     type_callable(operation)(lambda context: lambda left, right: _LANES if left == right == _LANES else None)
     lower_builtin(operation, _LANES, _LANES)(lambda c, builder, s, a: getattr(builder, instruction)(*a))
@@ -79,3 +92,4 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 load, store, spread, magnitude, largest = map(intrinsic, (_load, _store, _spread, _magnitude, _largest))
+prefetch = intrinsic(_prefetch)

@@ -9,10 +9,12 @@ import numpy as np
 
 from refiner.core.arrays import Floats, Ints, grown
 from refiner.core.compiled import kernel
+from refiner.core.lanes import prefetch
 from refiner.events import Metric
 
 _FULL_SCALE = 32767
 _LARGEST_L2 = 1e15  # squared distances must stay finite in float32
+_AHEAD, _CODES_IN_A_LINE = 8, 32
 _CHUNK_BYTES = 32 << 20
 
 
@@ -93,6 +95,10 @@ class FrozenCodes:
 def decode(codes: Ints, factors: Floats, roots: bool, rows: Ints, origin: Floats, out: Floats) -> None:
     """Write the rows as searched, less `origin`: distances near it then keep their precision."""
     for at in range(len(rows)):
+        coming = rows[min(at + _AHEAD, len(rows) - 1)]  # rows lie far apart, so each would wait for memory
+        for d in range(0, codes.shape[1], _CODES_IN_A_LINE):
+            prefetch(codes, coming * codes.shape[1] + d)
+        prefetch(factors, coming)
         code, factor, vector = codes[rows[at]], factors[rows[at]], out[at]
         if roots:
             for d in range(len(code)):

@@ -13,8 +13,10 @@ def test_nothing_acknowledged_is_lost_to_any_kind_of_fault(tmp_path):
 
 
 def test_it_fails_without_the_fence(tmp_path):
+    """A woken worker that happens to catch up before it writes does no visible harm, so it gets several chances."""
     with pytest.raises(AssertionError, match="a mark went back"):
-        campaign.run(tmp_path, ["pause past lease"], sabotage="unaware no_fence")
+        for seed in range(10):
+            campaign.run(tmp_path / str(seed), ["pause past lease"], seed, sabotage="unaware no_fence")
 
 
 def test_it_fails_when_one_event_is_dropped(tmp_path):

@@ -13,8 +13,11 @@ def test_nothing_acknowledged_is_lost_to_any_kind_of_fault(tmp_path):
 
 
 def test_it_fails_without_the_fence(tmp_path):
-    """A woken worker that happens to catch up before it writes does no visible harm, so it gets several chances."""
-    with pytest.raises(AssertionError, match="a mark went back"):
+    """A woken worker that happens to catch up before it writes does no visible harm, so it gets several chances.
+
+    Which of the campaign's checks catches the harm depends on what it overwrites.
+    """
+    with pytest.raises(AssertionError):
         for seed in range(10):
             campaign.run(tmp_path / str(seed), ["pause past lease"], seed, sabotage="unaware no_fence")
 

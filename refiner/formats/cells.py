@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from refiner import limits
 from refiner.formats import names
 from refiner.formats.chunk import Chunk, gathered
+from refiner.formats.crowds import without_bookkeeping
 from refiner.formats.file import InputFile
 from refiner.formats.layout import Layout, is_data, layout_of
 from refiner.formats.repeats import Repeats, hashes
@@ -52,7 +53,7 @@ class Cells:
 
     def __init__(self, file: InputFile, prefer_rank: bool = False, one_author: bool = False) -> None:
         self.file, self._one_author = file, one_author
-        self._chunks = read_table(file)
+        self._chunks = map(without_bookkeeping, read_table(file))
         self._first = next(self._chunks)
         self.layout = layout_of(self._first)
         self.ranked = prefer_rank and self.layout.rank is not None
@@ -63,12 +64,19 @@ class Cells:
     def name_of(self, column: int | None) -> str:
         return "" if column is None else names.plain(self._first.names[column])
 
+    @property
+    def holds_distances(self) -> bool:
+        return self.layout.score is not None and names.is_distance(self._first.names[self.layout.score])
+
     def require_stated_values(self) -> None:
         """Counting each row as 1 would be wrong if a column that was not understood says otherwise."""
-        if not self.layout.wide and self._value is None and self.layout.unused:
-            name = self._first.names[self.layout.unused[0]]
+        unused = [self._first.names[at] for at in self.layout.unused]
+        doubtful = [
+            name for name in unused if names.plain(name) not in names.ROLES["id"] and not names.ends_in_id(name)
+        ]
+        if not self.layout.wide and self._value is None and doubtful:
             raise self.file.error(
-                f"it has no column of scores or verdicts; if {name!r} is one, pass --column score=NAME, "
+                f"it has no column of scores or verdicts; if {doubtful[0]!r} is one, pass --column score=NAME, "
                 "and if each row simply asserts its label, delete that column"
             )
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import ast
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, groupby
 from typing import Any, Literal
@@ -24,7 +27,9 @@ Content = Literal["empty", "text", "whole", "fraction", "list", "other"]
 ROWS = 65_536  # in a chunk of a narrow table
 _SAMPLE = 100
 _BRACKETED = re.compile(r"\[(.*)\]", re.DOTALL)  # how pandas writes a list or an array into CSV
-_ELEMENT = re.compile(r"""'([^']*)'|"([^"]*)"|([^,\s]+)""")
+_TUPLE_OR_SET = re.compile(r"""[({](['"].*['"]),?[)}]""", re.DOTALL)
+_NUMPY_SCALAR = re.compile(r"""np\.\w+\(('[^']*'|"[^"]*"|[^()]*)\)""")  # as in [np.str_('cat')]
+_ELEMENT = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|([^,\s]+)""")
 _MEMBER = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=[;,|]|$)|([^;,|]+)')
 
 
@@ -60,6 +65,12 @@ class Chunk:
             self._contents[column] = _content(self.columns[column])
         return self._contents[column]
 
+    def holds_counts(self, column: int) -> bool:
+        """Whether a column starts with whole numbers that cannot be votes."""
+        if self.content(column) != "whole":
+            return False
+        return any(is_number(cell) and re.search(r"[2-9]|1[01]", cell) for cell in _sample(self.columns[column]))
+
     def text(self, column: int, longest: int) -> Any:
         """A column that names something in every row."""
         cells = self.optional_text(column)
@@ -73,6 +84,9 @@ class Chunk:
     def optional_text(self, column: int) -> Any:
         if not _is_scalar(cells := self.columns[column]):
             raise self.error(0, f"{self._title(column)} must hold text, not {cells.type}")
+        if isinstance(cells, pa.FloatingPointArray):
+            with suppress(pa.ArrowException):  # a gap makes pandas hold whole ids as floats, which print as 1e+13
+                cells = pc.cast(cells, pa.int64())
         return self.tidy(pc.cast(cells, pa.string()).fill_null(""))
 
     def number_reader(self) -> Numbers:
@@ -109,9 +123,7 @@ def _content(cells: Any) -> Content:
         return "list"
     if not _is_scalar(cells):
         return "other"
-    text = pc.cast(cells.drop_null()[: 50 * _SAMPLE], pa.string())
-    sample = [cell.strip() for cell in text.filter(pc.not_equal(text, ""))[:_SAMPLE].to_pylist()]
-    if not (filled := [cell for cell in sample if cell.casefold() not in SILENT]):
+    if not (filled := _sample(cells)):
         return "empty"
     if all(map(_BRACKETED.fullmatch, filled)) and any(re.search(r"[,\s']", cell) for cell in filled):
         return "list"
@@ -120,11 +132,27 @@ def _content(cells: Any) -> Content:
     return "fraction" if 2 * len(numbers) > len(filled) and any(map(is_fraction, numbers)) else "whole"
 
 
+def _sample(cells: Any) -> list[str]:
+    text = pc.cast(cells.drop_null()[: 50 * _SAMPLE], pa.string())
+    first = (cell.strip() for cell in text.filter(pc.not_equal(text, ""))[:_SAMPLE].to_pylist())
+    return [cell for cell in first if cell.casefold() not in SILENT]
+
+
 def _members(cell: str) -> list[str]:
-    if listed := _BRACKETED.fullmatch(cell):
-        return ["".join(element) for element in _ELEMENT.findall(listed[1])]
+    if listed := _BRACKETED.fullmatch(cell) or _TUPLE_OR_SET.fullmatch(cell):
+        return [bare or _unquoted(quoted) for quoted, bare in _ELEMENT.findall(_NUMPY_SCALAR.sub(r"\1", listed[1]))]
     members = (quoted.replace('""', '"') or bare.strip() for quoted, bare in _MEMBER.findall(cell))
     return [member for member in members if member]
+
+
+def _unquoted(literal: str) -> str:
+    """A string as JSON or Python writes it."""
+    if "\\" in literal:
+        with suppress(ValueError, SyntaxError):
+            text: str = json.loads(literal) if literal[0] == '"' else ast.literal_eval(literal)
+            text.encode()  # half a surrogate pair is no text
+            return text
+    return literal[1:-1]
 
 
 def _is_list(cells: Any) -> bool:

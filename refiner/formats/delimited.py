@@ -21,6 +21,7 @@ from refiner.errors import BadFile
 from refiner.formats import formulas, names
 from refiner.formats.ahead import ahead
 from refiner.formats.chunk import Chunk
+from refiner.formats.crowds import REVIEW_COLUMNS
 from refiner.formats.file import InputFile
 from refiner.formats.numbers import is_fraction, is_number
 
@@ -28,7 +29,6 @@ _DELIMITERS = ",;\t|"
 _BLOCK_BYTES = 2 << 20
 _COLUMN_BYTES = 4 << 10  # each column of a block has a fixed cost
 _SNIFFED_CHARACTERS = 400  # of each line: the sniffer's time grows with the cells it is shown
-_IMAGE_FILE = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?)$", re.IGNORECASE)
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average"}
 
 
@@ -46,7 +46,7 @@ def read_delimited(file: InputFile) -> Iterator[Chunk]:
     for batch in ahead(_batches(file, shape)):
         chunk = Chunk(file, shape.names, batch.columns, partial(_line_of, file, shape, done), _tidy, grouping_marks)
         done += len(chunk)
-        if len(chunk := _without_blank_rows(chunk)):
+        if len(chunk := _without_repeated_headers(_without_blank_rows(chunk))):
             _check_last_row(chunk)
             yield chunk
 
@@ -56,6 +56,8 @@ def _shape(file: InputFile) -> _Shape:
     filled = [(last, cells) for _, last, cells in _rows(file, file.sample, delimiter) if any(cells)]
     if not filled:
         raise file.error("it has no rows")
+    if len(filled) > 1 and (header := _fitted(file, delimiter, filled[0][1], filled[1][1])):
+        return _Shape(delimiter, _tidy(pa.array(header)).to_pylist(), filled[0][0])
     at = _header_row(file, [cells for _, cells in filled])
     last, cells = filled[at]
     if at:
@@ -63,6 +65,17 @@ def _shape(file: InputFile) -> _Shape:
     if _is_header(file, cells):
         return _Shape(delimiter, _tidy(pa.array(cells)).to_pylist(), last)
     return _Shape(delimiter, [""] * len(cells), filled[at - 1][0] if at else 0)
+
+
+def _fitted(file: InputFile, delimiter: str, header: list[str], row: list[str]) -> list[str] | None:
+    """The names, where a program writes a header that is not as wide as its rows."""
+    if header[len(row) :] == REVIEW_COLUMNS:
+        return header[: len(row)]
+    # R's write.table quotes each name, and gives the row names none. A decimal or a last comma would look the same.
+    if delimiter == "," or not row[-1]:
+        return None
+    is_from_r = len(header) == len(row) - 1 > 1 and file.sample[0].startswith(f'"{header[0]}"') and all(header)
+    return ["", *header] if is_from_r and _is_header(file, header) and not _is_header(file, row) else None
 
 
 def _sniff(file: InputFile) -> str:
@@ -104,7 +117,7 @@ def _names_id(file: InputFile, cells: list[str]) -> bool:
 def _is_header(file: InputFile, cells: list[str]) -> bool:
     if _names_id(file, cells):
         return True
-    if len(cells) < 2 or any(map(_IMAGE_FILE.search, cells)):
+    if len(cells) < 2 or any(map(names.is_image_file, cells)):
         return False
     # pandas numbers the columns that have no names. `a,0,1` could as well be a row of votes.
     counting = [str(at) for at in range(len(cells))]
@@ -168,6 +181,20 @@ def _without_blank_rows(chunk: Chunk) -> Chunk:
         if not blank.any():
             return chunk
     return chunk.take(np.flatnonzero(~blank))
+
+
+def _without_repeated_headers(chunk: Chunk) -> Chunk:
+    """Files that were joined end to end each bring their header."""
+    if len(chunk.names) < 2 or all(not name or is_number(name) for name in chunk.names):
+        return chunk
+    same = np.ones(len(chunk), bool)
+    for name, cells in zip(reversed(chunk.names), reversed(chunk.columns), strict=True):
+        if cells is chunk.columns[0]:
+            cells = pc.utf8_trim(cells, '\ufeff"')  # a byte-order mark also hides the quotes from Arrow
+        same &= np.asarray(pc.equal(cells, name))
+        if not same.any():
+            return chunk
+    return chunk.take(np.flatnonzero(~same))
 
 
 def _check_last_row(chunk: Chunk) -> None:

@@ -40,6 +40,8 @@ class InputFile:
     on_note: Callable[[str], None] = lambda _: None
     name: str = ""
     progress: Callable[[], float] = lambda: 0.0  # the share read so far, set by whoever is reading
+    columns_seen: set[str] = field(default_factory=set)  # with `took_label`, shows which hints were of no use
+    took_label: bool = False
 
     def __post_init__(self) -> None:
         self.name = self.name or str(self.path)
@@ -69,6 +71,7 @@ class InputFile:
         """The label of a file that names none."""
         if (label := next(self.hints.labels, None)) is None:
             raise self.error("it names no label; give one with --label, or its column with --column label=NAME")
+        self.took_label = True
         return label
 
     def error(self, cause: str, where: str = "") -> BadFile:

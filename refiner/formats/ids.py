@@ -56,7 +56,9 @@ def read_tags(file: InputFile) -> dict[str, list[str]]:
     first = next(chunks)
     id = id_column(first)
     others = other_columns(first, id)
-    column = next((at for at in names.candidates("label", first.names, file.hints.columns) if at != id), None)
+    named = [at for at in names.candidates("label", first.names, file.hints.columns) if at != id]
+    # Beside a `label`, which would leak the class into the graph, it is `tags` that is meant.
+    column = min(named, key=lambda at: names.plain(first.names[at]) not in ("tags", "tag"), default=None)
     if column is None and len(others) != 1:
         raise file.error("no column is named `tags`; name the one that holds them with --column label=NAME")
     tags: dict[str, list[str]] = defaultdict(list)

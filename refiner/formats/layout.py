@@ -41,6 +41,8 @@ def find_id_column(chunk: Chunk) -> int | None:
     roles = {at for role in ("label", "by") for at in names.candidates(role, chunk.names, chunk.file.hints.columns)}
     free = [at for at in named or range(len(chunk.names)) if at not in roles]
     column = next((at for at in free if chunk.content(at) == "text"), None)
+    if column is None and _is_series(chunk):
+        column = 1
     if column is None:
         column = next((at for at in free if _is_index(chunk, at) and chunk.content(at) != "fraction"), None)
     if column is not None and not names.is_unnamed(chunk.names[column]):
@@ -50,19 +52,27 @@ def find_id_column(chunk: Chunk) -> int | None:
 
 def other_columns(chunk: Chunk, id: int) -> list[int]:
     """All but the id, and what travels with a table without being data: an index, empty margins, our own flags."""
-    return [at for at, name in enumerate(chunk.names) if at != id and not _is_margin(chunk, at, name)]
+    return [at for at, name in enumerate(chunk.names) if at != id and not _is_margin(chunk, at, name, id)]
 
 
 def note_unused(chunk: Chunk, columns: list[int]) -> None:
     if columns:
-        listed = ", ".join(repr(chunk.names[at]) for at in columns[:10]) + (", …" if len(columns) > 10 else "")
-        chunk.file.note(f"left out the {'column' if len(columns) == 1 else 'columns'} {listed}")
+        chunk.file.note(f"left out {_listed(chunk, columns)}")
 
 
 def is_data(chunk: Chunk, column: int) -> bool:
     """Whether a column holds numbers that are not a second id."""
-    content = chunk.content(column)
-    return content in _NUMERIC and (content == "fraction" or not names.is_plainly_id(chunk.names[column]))
+    content, name = chunk.content(column), chunk.names[column]
+    is_id = names.is_plainly_id(name) or (names.ends_in_id(name) and chunk.holds_counts(column))
+    return content in _NUMERIC and (content == "fraction" or not is_id)
+
+
+def note_odd(chunk: Chunk, columns: list[int], role: str) -> None:
+    """A `width` beside probabilities or features is seldom one of them, but only the user can know."""
+    fractions = sum(chunk.content(at) == "fraction" for at in columns)
+    if 2 * fractions >= len(columns) and (odd := [at for at in columns if chunk.holds_counts(at)]):
+        advice = f"if they are not, delete {_listed(chunk, odd)}"
+        chunk.file.note(f"whole numbers among fractions are taken as {role} too; {advice}")
 
 
 def layout_of(chunk: Chunk) -> Layout:
@@ -77,7 +87,18 @@ def layout_of(chunk: Chunk) -> Layout:
     used = {layout.label, layout.score, layout.rank, layout.by, *layout.wide}
     unused = [at for at in free if at not in used]
     note_unused(chunk, unused)
+    note_odd(chunk, layout.wide, "scores")
     return replace(layout, unused=unused)
+
+
+def _listed(chunk: Chunk, columns: list[int]) -> str:
+    listed = ", ".join(repr(chunk.names[at] or at + 1) for at in columns[:10]) + (", …" if len(columns) > 10 else "")
+    return f"the {'column' if len(columns) == 1 else 'columns'} {listed}"
+
+
+def _is_series(chunk: Chunk) -> bool:
+    """How pandas and R save a plain list: its members stand after their row numbers."""
+    return chunk.names in (["", "0"], ["", "x"]) and chunk.holds_counts(1)
 
 
 def _is_index(chunk: Chunk, column: int) -> bool:
@@ -85,11 +106,14 @@ def _is_index(chunk: Chunk, column: int) -> bool:
     return names.is_unnamed(name) and (bool(name) or column == 0)
 
 
-def _is_margin(chunk: Chunk, column: int, name: str) -> bool:
+def _is_margin(chunk: Chunk, column: int, name: str, id: int) -> bool:
     if names.is_unnamed(name):
         return any(chunk.names) and (_is_index(chunk, column) or chunk.content(column) == "empty")
-    if name in ("index", "level_0") and column < 2 and chunk.content(column) == "whole":
-        return len(chunk.columns[column].unique()) == len(chunk) > 2
+    if names.is_row_number(name) and chunk.content(column) == "whole":
+        # Anywhere but right before the id, it may as well be a label or a dimension.
+        leads = column < id and all(map(names.is_row_number, chunk.names[column:id]))
+        in_place = leads or (name in ("index", "level_0") and column < 2 and len(chunk) > 2)
+        return in_place and len(chunk.columns[column].unique()) == len(chunk)
     return name.startswith(names.REACHED)
 
 
@@ -99,6 +123,7 @@ class _Candidates:
 
     numeric: list[int]
     labels: list[int]
+    worded_labels: list[int]
     scores: list[int]
     ranks: list[int]
     authors: list[int]
@@ -114,11 +139,8 @@ class _Candidates:
         ranks, authors = _having(chunk, "rank", numeric), _having(chunk, "by", columns)
         known = {*labels, *scores, *ranks, *authors}
         unknown = [at for at in numeric if at not in known and chunk.content(at) != "empty"]
-        return cls(numeric, labels, scores, ranks, authors, unknown)
-
-    @property
-    def worded_labels(self) -> list[int]:
-        return [at for at in self.labels if at not in self.numeric]
+        worded = [at for at in labels if chunk.content(at) not in _NUMERIC]
+        return cls(numeric, labels, worded, scores, ranks, authors, unknown)
 
 
 def _is_wide(chunk: Chunk, found: _Candidates) -> bool:
@@ -126,9 +148,17 @@ def _is_wide(chunk: Chunk, found: _Candidates) -> bool:
         return False
     if not found.unknown:
         return bool(found.numeric) and not (found.labels or found.scores or found.ranks)
-    if not found.worded_labels or _names_its_columns(chunk, found):
+    if not found.worded_labels:
+        # `id,label,score,seconds` is long though its classes are numbers, unless each class has its probabilities.
+        fractions = {at for at in found.numeric if chunk.content(at) == "fraction"}
+        return not (found.labels and fractions & {*found.scores} and len(fractions & {*found.unknown}) < 2)
+    if _names_its_columns(chunk, found):
         return True
-    return len(found.unknown) > 1 and not (found.scores or found.ranks)
+    if found.scores or found.ranks:
+        return False
+    # `pred_score` is the score of `pred_label`, but `p_dog` is not.
+    is_sure = names.plain(chunk.names[found.worded_labels[0]]) in names.ROLES["label"]
+    return len(found.unknown) > 1 or not (is_sure or names.ends_in_score(chunk.names[found.unknown[0]]))
 
 
 def _names_its_columns(chunk: Chunk, found: _Candidates) -> bool:
@@ -143,7 +173,16 @@ def _long(chunk: Chunk, id: int, found: _Candidates) -> Layout:
     if score is None and not found.ranks and len(found.unknown) == 1:
         score = found.unknown[0]
         chunk.file.note(f"column {chunk.names[score]!r} is taken as the score")
+    if label is not None and score is None and not found.ranks and _holds_answers(chunk, label):
+        chunk.file.note(
+            f"the values in column {chunk.names[label]!r} are taken as names of labels; "
+            f"if they say yes or no to one label, pass --column score={chunk.names[label]} --label NAME"
+        )
     return Layout(id, [], label, score, rank=next(iter(found.ranks), None), by=next(iter(found.authors), None))
+
+
+def _holds_answers(chunk: Chunk, column: int) -> bool:
+    return chunk.content(column) == "whole" and not chunk.holds_counts(column)
 
 
 def _wide(chunk: Chunk, id: int, found: _Candidates) -> Layout:

@@ -19,8 +19,15 @@ _NAMES = {
     "by": "by source worker workerid annotator annotatorid rater raterid author user userid",
 }
 ROLES = {role: words.split() for role, words in _NAMES.items()}
+# These count only where no column has one of the role's names above.
+_LAST_RESORTS = {
+    "label": "predlabel predclass top1 choice classid categoryid labelid",
+    "score": "dist distances",
+    "rank": "ranking",
+}
 QUERIES = {"query", "qid", "queryid", "topic", "topicid"}
 SETS = {"labels", "tags", "classes"}
+NESTS = {"scores", "probabilities", "probs"}  # objects whose fields are labels
 REACHED = "reached:"  # the prefix of the flag columns in an export
 
 
@@ -32,9 +39,31 @@ def is_plainly_id(name: str) -> bool:
     return plain(name) in _PLAINLY_ID.split()
 
 
+def ends_in_id(name: str) -> bool:
+    """As `category_id` and `HITId` do, and `orchid` does not."""
+    return re.search(r"([\W_]id|.Id|[^A-Z]ID)$", name) is not None
+
+
+def ends_in_score(name: str) -> bool:
+    return plain(name).endswith(("score", "prob", "proba", "probability", "conf", "confidence"))
+
+
+def is_image_file(text: str) -> bool:
+    return re.search(r"\.(jpe?g|png|webp|gif|bmp|tiff?)$", text, re.IGNORECASE) is not None
+
+
+def is_distance(name: str) -> bool:
+    return re.search(r"distances?$|(^|[\W_])dist$", name, re.IGNORECASE) is not None
+
+
+def is_row_number(name: str) -> bool:
+    """What pandas, polars and R call the column in which they number the rows."""
+    return re.fullmatch(r"index|level_0|row_nr|X(\.\d+)?", name) is not None
+
+
 def is_unnamed(name: str) -> bool:
     """How pandas and R leave the name of an index column."""
-    return re.fullmatch(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__", name) is not None
+    return re.fullmatch(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+", name) is not None
 
 
 def chosen(role: str, names: Sequence[str], choices: Mapping[str, str]) -> int | None:
@@ -47,6 +76,10 @@ def candidates(role: str, names: Sequence[str], choices: Mapping[str, str]) -> l
     """The columns that could have a role, the likeliest first."""
     if (column := chosen(role, names, choices)) is not None:
         return [column]
-    plains = [plain(name) for name in names]
-    found = [at for at, name in enumerate(plains) if name in ROLES[role]]
-    return sorted(found, key=lambda at: ROLES[role].index(plains[at]))
+    taken = {chosen(other, names, choices) for other in choices}
+    plains = {at: plain(name) for at, name in enumerate(names) if at not in taken}
+    for words in ROLES[role], _LAST_RESORTS.get(role, "").split():
+        if found := [at for at, name in plains.items() if name in words]:
+            return sorted(found, key=lambda at: words.index(plains[at]))
+    # Mechanical Turk puts this before the name of each field that a worker fills.
+    return [at for at in plains if role == "label" and names[at].startswith("Answer.")]

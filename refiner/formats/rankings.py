@@ -31,7 +31,7 @@ def read_rankings(file: InputFile, source: str, lower_is_better: bool = False) -
         yield Ranking(source, file.label, [])
         return
     cells.repeats.report("id and label", "its best place stands")
-    ascending = cells.ranked or lower_is_better or cells.name_of(cells.layout.score) == "distance"
+    ascending = cells.ranked or lower_is_better or cells.holds_distances
     kind = format_of(file)
     for (name, label), listed in ids.items():
         if kind == "list" and names.is_plainly_id(listed[0]):
@@ -45,6 +45,7 @@ def read_rankings(file: InputFile, source: str, lower_is_better: bool = False) -
 def read_one_ranking(file: InputFile) -> list[str]:
     """The file's only ranking, whatever its label, or the one that the user's label picks."""
     wanted = file.label = next(file.hints.labels, "ranking")
+    file.took_label = True
     rankings = {ranking.label: ranking.ids for ranking in read_rankings(file, file.name)}
     if len(rankings) > 1 and wanted not in rankings:
         raise file.error(f"it ranks {len(rankings):,} labels; pick one with --label, such as {next(iter(rankings))!r}")

@@ -68,6 +68,11 @@ def _records(file: InputFile, document: Any) -> list[Any]:
     if not isinstance(document, dict):
         raise file.error("it holds a single JSON value, not a table or a ranking")
     if all(isinstance(scores, dict) for scores in document.values()):
+        if any(names.is_plainly_id(key) and all(map(str.isdecimal, column)) for key, column in document.items()):
+            rows = _all_keys(document.values())  # pandas' default: each column maps row numbers to cells
+            return [{name: column.get(row) for name, column in document.items()} for row in rows]
+        if empty := [query for query, of in document.items() if not of]:
+            file.note(f"it lists nothing for {empty[0]!r}, so whatever was sent for that label before stays")
         return [
             {"query": query, "id": id, "score": score} for query, of in document.items() for id, score in of.items()
         ]
@@ -109,7 +114,7 @@ def _all_keys(records: Iterable[Record]) -> list[str]:
 
 
 def _column_name(outer: str, name: str) -> str:
-    return name if not outer or names.plain(outer) in ("scores", "probabilities", "probs") else f"{outer}:{name}"
+    return name if not outer or names.plain(outer) in names.NESTS else f"{outer}:{name}"
 
 
 def _array(file: InputFile, name: str, cells: list[Any], where: Where) -> Any:

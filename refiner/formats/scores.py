@@ -27,7 +27,7 @@ def _check_meaning(cells: Cells, source: str, lower_is_better: bool) -> None:
     cells.require_stated_values()
     if format_of(file) == "json" and cells.name_of(layout.label) == "query":
         file.note("its outer keys are taken as labels and its inner keys as ids")
-    if cells.name_of(layout.score) == "distance" and not lower_is_better:
+    if cells.holds_distances and not lower_is_better:
         file.note(f"it holds distances; unless that is set already, pass --lower-is-better {source}")
     if layout.by is not None:
         file.note(f"each {cells.name_of(layout.by)} is a source of its own, named {source}/NAME")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -41,6 +42,7 @@ def read_table(file: InputFile) -> Iterator[Chunk]:
     """At least one chunk."""
     chunk = None
     for chunk in _chunks(file):
+        file.columns_seen.update(chunk.names)
         yield chunk
     if chunk is None:
         raise file.error("it has no rows")
@@ -81,11 +83,13 @@ def _read_parquet(file: InputFile) -> Iterator[Chunk]:
         try:
             parquet = pyarrow.parquet.ParquetFile(stream)
             total, done = parquet.metadata.num_rows, 0
+            index = _range_index(file, parquet.schema_arrow, total)
             for batch in parquet.iter_batches(_batch_rows(parquet.metadata), use_threads=False):
                 where = numbered("row", range(done + 1, total + 1))
+                columns = [*_flat(batch), *((name, pa.array(ids[done : done + len(batch)])) for name, ids in index)]
                 done += len(batch)
                 file.progress = (done / total).__float__
-                yield Chunk(file, batch.schema.names, [_plain(cells) for cells in batch.columns], where)
+                yield Chunk(file, [name for name, _ in columns], [_plain(cells) for _, cells in columns], where)
         except pa.ArrowException as error:
             raise file.error(f"it is not a whole Parquet file: {error}") from None
 
@@ -98,8 +102,32 @@ def _batch_rows(metadata: Any) -> int:
     return int(min(ROWS, max(1, _CHUNK_CELLS * group.num_rows // max(cells, 1))))
 
 
+def _flat(batch: Any) -> Iterator[tuple[str, Any]]:
+    """The fields of a struct of scores become columns, as in JSON."""
+    for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+        if isinstance(cells, pa.StructArray) and names.plain(name) in names.NESTS:
+            yield from zip(cells.type.names, cells.flatten(), strict=True)
+        else:
+            yield name, cells
+
+
+def _range_index(file: InputFile, schema: Any, total: int) -> list[tuple[str, range]]:
+    """pandas stores an index of evenly spaced numbers, such as the ids 1, 2, 3, only in the file's metadata."""
+    match schema.pandas_metadata:
+        case {"index_columns": [{"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}]}:
+            is_the_id = names.candidates("id", [*schema.names, name], file.hints.columns) == [len(schema.names)]
+            if is_the_id and step and len(index := range(start, stop, step)) == total:
+                return [(name, index)]
+    return []
+
+
 def _plain(cells: Any) -> Any:
     """Parquet has several kinds of text, and the readers know one."""
     if isinstance(cells, pa.DictionaryArray):
         cells = cells.dictionary_decode()
-    return pc.cast(cells, pa.string()) if isinstance(cells, pa.LargeStringArray | pa.StringViewArray) else cells
+    if isinstance(cells, pa.LargeStringArray | pa.StringViewArray | pa.BinaryArray | pa.LargeBinaryArray):
+        with suppress(pa.ArrowInvalid):  # bytes that are no text, such as an image's
+            return pc.cast(cells, pa.string())
+    if isinstance(cells, pa.ListArray | pa.LargeListArray) and not pa.types.is_primitive(cells.type.value_type):
+        return type(cells).from_arrays(cells.offsets, _plain(cells.values))
+    return cells

@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from refiner.formats.chunk import Chunk
 from refiner.formats.file import InputFile
 from refiner.formats.lines import read_lines
+from refiner.formats.names import is_image_file
 
 TAG = "refiner"
 
@@ -36,7 +37,9 @@ def field(text: str) -> str:
 def looks_like_trec(file: InputFile) -> bool:
     """A table's header has no numbers, so the first line tells them apart."""
     first = _first_line(file)
-    return file.suffix in (".run", ".trec", ".qrels") or bool(_RUN.match(first) or _QRELS.match(first))
+    if file.suffix in (".run", ".trec", ".qrels"):
+        return True
+    return bool(_RUN.match(first) or _QRELS.match(first)) and not is_image_file(first)  # IMG 2020 05 01 12 30.jpg
 
 
 def read_trec(file: InputFile) -> Iterator[Chunk]:
@@ -75,4 +78,11 @@ def _unescaped(cells: Any) -> Any:
     if not pc.match_substring(cells, "%").true_count:
         return cells
     coded = cells.dictionary_encode()
-    return pa.array(map(unquote, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+    return pa.array(map(_unquoted, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def _unquoted(text: str) -> str:
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeError:  # 100%beef was never escaped
+        return text

@@ -17,7 +17,7 @@ from refiner.formats.arrays import is_id_list, is_matrix, read_npy, read_npz
 from refiner.formats.chunk import ROWS, Chunk, Where, numbered
 from refiner.formats.file import InputFile
 from refiner.formats.ids import ids_of_array
-from refiner.formats.layout import find_id_column, is_data, note_unused, other_columns
+from refiner.formats.layout import find_id_column, is_data, note_odd, note_unused, other_columns
 from refiner.formats.numbers import Numbers
 from refiner.formats.repeats import Repeats, hashes
 from refiner.formats.tables import format_of, read_table
@@ -47,6 +47,7 @@ def _matrix_in(file: InputFile, arrays: dict[str, NDArray[Any]], view: str) -> N
 
 def _ids_in(file: InputFile, arrays: dict[str, NDArray[Any]]) -> list[str] | None:
     lists = [key for key, array in arrays.items() if is_id_list(array)]
+    file.columns_seen.update(lists)
     singular = [key.removesuffix("s") for key in lists]
     found = names.candidates("id", lists, file.hints.columns) or names.candidates("id", singular, {})
     return ids_of_array(file, arrays[lists[found[0]]]) if found else None
@@ -116,7 +117,10 @@ def _vector_columns(chunk: Chunk, id: int, view: str) -> list[int]:
         classes = [at for at in names.candidates("label", chunk.names, {}) if chunk.content(at) == "whole"]
         columns = [at for at in free if is_data(chunk, at) and chunk.content(at) != "empty" and at not in classes]
     if not columns:
-        raise chunk.file.error("it has no columns of numbers")
+        spaced = len(chunk.names) == 1
+        advice = "if spaces part them, pass --delimiter ' '" if spaced else "a vector in one cell needs [ ] around it"
+        raise chunk.file.error(f"it has no columns of numbers; {advice}")
+    note_odd(chunk, columns, "dimensions")
     note_unused(chunk, sorted(set(free) - set(columns)) if any(chunk.names) else [])
     return columns
 

@@ -26,6 +26,9 @@ SAME = {
     "ranks.csv": "id,rank,score\nNA,2,0.1\n1e3,3,0.9\n007,1,0.5\n",
     "scores.csv": "query,id,score\ncat,NA,0.5\ncat,007,0.9\ncat,1e3,0.5\n",
     "distances.csv": "id,distance\nNA,2\n1e3,3\n007,1\n",
+    "dist.csv": "id,dist\nNA,2\n1e3,3\n007,1\n",
+    "l2.csv": "query,id,l2_distance\ncat,NA,2\ncat,1e3,3\ncat,007,1\n",
+    "ranking.csv": "query,id,ranking\ncat,NA,2\ncat,1e3,3\ncat,007,1\n",
     "wide.csv": "id,cat\nNA,2\nunlisted,\n1e3,1\n007,3\n",
 }
 
@@ -51,6 +54,25 @@ def test_other_peoples_ids_keep_their_percent_signs(saved):
 def test_ids_in_a_list_may_hold_spaces_commas_and_hashes(saved):
     ids = ["#1", "x,y", "my photo 2.jpg", "{7}"]
     assert rankings(saved("ids.txt", "\n".join(ids), label="cat")) == {"cat": ids}
+
+
+def test_a_list_of_file_names_is_no_trec_run(saved):
+    ids = ["IMG 2020 05 01 12 30.jpg", "IMG 2020 05 01 12 31.jpg"]
+    assert rankings(saved("ids.txt", "\n".join(ids), label="cat")) == {"cat": ids}
+
+
+def test_a_percent_sign_that_is_no_escape_stays_in_a_label(saved):
+    assert rankings(saved("a.run", "100%beef Q0 a 1 1 t\n")) == {"100%beef": ["a"]}
+
+
+def test_all_hits_take_their_id_from_the_chosen_field(saved):
+    def read(*hits):
+        return rankings(saved("r.json", json.dumps({"hits": {"hits": hits}}), label="q", columns={"id": "file.name"}))
+
+    nested = {"_id": "x", "_source": {"file": {"name": "a"}}}
+    assert read(nested, {"_id": "y", "_source": {}, "fields": {"file.name": ["b"]}}) == {"q": ["a", "b"]}
+    with pytest.raises(BadFile, match=r"hit 2: it has no 'file\.name'"):
+        read(nested, {"_id": "y", "_source": {}})
 
 
 def test_a_reply_without_hits_is_an_empty_ranking(saved):

@@ -5,6 +5,8 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from refiner.errors import BadFile
@@ -26,7 +28,27 @@ def cells(file):
     return {cell: score for cell, score in held.items() if not np.isnan(score)}
 
 
+def parquet(**columns):
+    pyarrow.parquet.write_table(pa.table(columns), stream := io.BytesIO())
+    return stream.getvalue()
+
+
 SAME = {
+    "r-table.tsv": '"cat"\t"dog"\n"007"\t0.5\t0.25\n"NA"\t0.125\tNA\n"1e3"\t1\t0.75\n',
+    "r-twice.csv": WIDE.reset_index().rename_axis("X").reset_index().to_csv(),
+    "readr.csv": WIDE.reset_index().to_csv(index_label="...1"),
+    "polars.csv": WIDE.reset_index().to_csv(index_label="row_nr"),
+    "joined.csv": CLEAN.replace("NA,", '\ufeff"id",cat,dog\nNA,'),
+    "second-id.csv": WIDE.assign(album_id=[7, 7, 12]).to_csv(),
+    "predicted.csv": LONG.set_axis(["id", "pred_label", "pred_score"], axis=1).to_csv(index=False),
+    "pandas.json": WIDE.reset_index().to_json(),
+    "struct.parquet": parquet(id=list(WIDE.index), scores=WIDE.to_dict("records"), size=[{"width": 9}] * 3),
+    "bytes.parquet": LONG.assign(id=LONG.id.str.encode("utf-8"), image=b"\xff\xd8").to_parquet(),
+    "polars.parquet": parquet(
+        id=["007", "NA", "1e3", "none"],
+        labels=pa.array([["cat", "dog"], ["cat"], ["cat", "dog"], None], pa.large_list(pa.large_string())),
+        scores=[[0.5, 0.25], [0.125], [1, 0.75], None],
+    ),
     "clean.csv": CLEAN,
     "zipped.csv.gz": CLEAN,
     "no-extension": CLEAN,
@@ -87,6 +109,7 @@ def test_each_way_of_saving_gives_the_same_cells(saved, name):
         ("id,cat,dog\na,0.5,0.1\nb,-inf,0.2\n", "line 3: '-inf' in column 'cat' is infinite"),
         ("id,cat,dog\na,0.5,0.1\nb,1e39,0.2\n", "line 3: .* too large"),
         ("id,cat,dog\na,0.5,0.1\nb,0.5\nc,1,1\n", "line 3: the table has 3 columns but this row has 2"),
+        ('"id","cat"\n"a",0,5\n"b",0,2\n', "line 2: the table has 2 columns but this row has 3"),
         ("id,cat,dog\na,0,5,0,1\nb,0,2,0,3\n", "line 2: the table has 3 columns but this row has 5"),
         ('id,cat,dog\na,0.5,0.1\n"b,0.5,0.2\nc,1,1\n', "line 3: the table has 3 columns"),
         ('id,cat,note\na,0.5,"5 inch\nb,0.5,x\nc,1,x\n', "line 2: a quote is opened here and never closed"),
@@ -143,6 +166,47 @@ def test_classes_may_be_numbers(saved):
     assert cells(saved("a.csv", "id,label,score\na,3,0.5\n")) == {("a", "3"): 0.5}
     assert cells(saved("b.csv", ",0,1\na,0.25,0.75\n")) == {("a", "0"): 0.25, ("a", "1"): 0.75}
     assert cells(saved("c.csv", "id,label\n1,0.25\n2,0.5\n", label="dog")) == {("1", "dog"): 0.25, ("2", "dog"): 0.5}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "image,class_id,confidence\n7,3,0.5\n",
+        "id,label,score,seconds\n7,3,0.5,0.25\n",
+        '[{"image_id": 7, "category_id": 3, "score": 0.5}]',
+        "id,class_id,class_name,score\n7,12,3,0.5\n",
+    ],
+)
+def test_a_table_with_numbered_classes_and_a_score_is_long(saved, content):
+    assert cells(saved("scores", content)) == {("7", "3"): 0.5}
+
+
+def test_one_labels_scores_are_not_given_to_the_predicted_label(saved):
+    assert cells(saved("s.csv", "id,pred_label,p_dog\na,cat,0.25\n")) == {("a", "p_dog"): 0.25}
+
+
+def test_whole_ids_survive_pandas_parquet(saved):
+    ranged = pd.DataFrame({"cat": [0.5, 0.25], "note": ["x", "y"]}, pd.RangeIndex(1, 3, name="id"))
+    assert cells(saved("a.parquet", ranged.to_parquet())) == {("1", "cat"): 0.5, ("2", "cat"): 0.25}
+    assert cells(saved("b.parquet", parquet(id=[12345678901234.0], cat=[0.5]))) == {("12345678901234", "cat"): 0.5}
+
+
+def test_a_column_that_is_unlike_the_scores_is_reported(saved, notes):
+    cells(saved("s.csv", "id,width,cat,dog,bird\na,640,0.5,0.25,0\n"))
+    assert notes == [
+        "s.csv: whole numbers among fractions are taken as scores too; if they are not, delete the column 'width'"
+    ]
+
+
+def test_a_mechanical_turk_batch_gives_each_workers_answers(saved):
+    batch = (
+        "HITId,Reward,AssignmentId,WorkerId,WorkTimeInSeconds,Input.image_url,Answer.category.label,Approve,Reject\n"
+        "3A,$0.01,3X,w1,12,a.jpg,cat\n3A,$0.01,3Y,w2,15,a.jpg,dog\n"
+    )
+    said = [
+        (each.source, each.ids, each.labels, each.scores.item()) for each in read_scores(saved("b.csv", batch), "s")
+    ]
+    assert said == [("s/w1", ["a.jpg"], ["cat"], 1), ("s/w2", ["a.jpg"], ["dog"], 1)]
 
 
 def test_each_worker_in_a_crowd_file_is_a_source(saved):

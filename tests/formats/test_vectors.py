@@ -88,6 +88,7 @@ def test_an_empty_row_lacks_the_view(saved):
         ("v.npz", npz(ids=np.array(IDS, object), rows=ROWS), None, "pickled"),
         ("v.npz", npz(a=ROWS, b=ROWS), IDS, "one of its matrices: a, b"),
         ("v.csv", "id,x,y\na,1,2\nb,,3\n", None, "line 3: the vector of 'b' has a missing"),
+        ("v.txt", "0.5 1.5\n0.25 2\n", IDS[:2], "--delimiter ' '"),
         ("v.csv", "0.5,1.5\n0.25,2\n", None, "--ids"),
         ("v.jsonl", '{"id":"a","v":[1,2]}\n{"id":"b","v":[1]}\n', None, "line 2: its vector has 1 numbers"),
     ],
@@ -112,6 +113,15 @@ def test_ids_stay_as_typed(saved, name, content):
     assert read_ids(saved(name, content)) == IDS
 
 
+@pytest.mark.parametrize("content", [",0\n0,17\n1,19\n", '"","x"\n"1",17\n"2",19\n'])
+def test_row_numbers_are_not_taken_for_a_list_of_numbered_ids(saved, content):
+    assert read_ids(saved("ids.csv", content)) == ["17", "19"]
+
+
+def test_a_dimension_named_x_is_no_row_number(saved):
+    assert vectors(saved("v.csv", "X,Y,id\n1,5,a\n2,6,b\n")) == {"a": [1, 5], "b": [2, 6]}
+
+
 def test_a_text_list_of_ids_is_never_split(saved):
     ids = ["id", "tile,1", "tile,2", "#3", "a 0 b 1"]
     assert read_ids(saved("ids.txt", "\n".join(ids))) == ids
@@ -123,6 +133,7 @@ def test_a_text_list_of_ids_is_never_split(saved):
         ("tags.csv", 'id,tags\na,"sea, sky"\nb,sea\n'),
         ("tags.csv", "id,tags\na,\"['sea', 'sky']\"\nb,['sea']\n"),
         ("tags.tsv", "id\tkeywords\na\tsea sky\nb\tsea\n"),
+        ("tags.csv", "id,label,tags\na,cat,sea sky\nb,dog,sea\n"),
         ("tags.csv", "id,tag\na,sea\nb,sea\na,sky\n"),
         ("tags.jsonl", '{"id":"a","tags":["sea","sky"]}\n{"id":"b","tags":["sea"]}\n'),
     ],

@@ -35,6 +35,36 @@ def test_naming_a_label_is_a_positive_verdict(saved):
     assert judged(saved("b.csv", "id,labels\na,cat; sea lion\nb,sea lion\nc,\n")) == both
 
 
+@pytest.mark.parametrize(
+    "cell",
+    ["('café', 'dog')", "{'café', 'dog'}", "[np.str_('café'), np.str_('dog')]", r'["caf\u00e9", "dog"]'],
+)
+def test_a_set_of_labels_as_python_or_json_writes_it(saved, cell):
+    assert judged(saved("a.tsv", f"id\tlabels\na\t{cell}\n")) == {"café": {"a": True}, "dog": {"a": True}}
+
+
+def test_second_ids_and_repeated_headers_are_no_verdicts(saved):
+    rows = "id,label,file_name\n1,cat,a.jpg\nid,label,file_name\n2,cat,b.jpg\n"
+    assert judged(saved("a.csv", rows)) == {"cat": {"1": True, "2": True}}
+
+
+def test_a_label_column_of_ones_and_zeros_may_hold_verdicts(saved, notes):
+    rows = "id,label\na,1\nb,0\n"
+    assert judged(saved("a.csv", rows)) == {"1": {"a": True}, "0": {"b": True}}
+    assert "pass --column score=label --label NAME" in notes[0]
+    assert judged(saved("a.csv", rows, label="cat", columns={"score": "label"})) == {"cat": {"a": True, "b": False}}
+
+
+def test_a_label_studio_export_gives_its_choices(saved):
+    export = (
+        "annotation_id,annotator,choice,created_at,id,image,lead_time,updated_at\n"
+        "5,1,cat,2024-01-01,11,a.jpg,2.5,2024-01-01\n"
+        '6,1,"{""choices"": [""cat"", ""dog""]}",2024-01-01,12,b.jpg,3.5,2024-01-01\n'
+    )
+    assert judged(saved("a.csv", export)) == {"cat": {"a.jpg": True, "b.jpg": True}, "dog": {"b.jpg": True}}
+    assert judged(saved("a.csv", export, columns={"id": "id"}))["dog"] == {"12": True}
+
+
 def test_the_author_is_kept(saved):
     events = read_verdicts(saved("v.csv", "id,label,verdict,by\na,cat,1,first\nb,cat,1,\n"))
     assert [(event.positive, event.by) for event in events] == [(["a"], "first"), (["b"], None)]

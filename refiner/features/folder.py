@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +21,7 @@ _SUFFIXES = {
     *(".ppm", ".pgm", ".pbm", ".pnm", ".jp2"),
     *(".heic", ".heif", ".jxl"),  # not readable, but people should hear of these by name
 }
+_EXTENSION = re.compile(r"\.\d?[A-Za-z][\w~]*")  # unlike the end of `scan 10.30.12` or `a.jpg?w=640`
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 
 
@@ -85,7 +87,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _is_image(path: Path) -> bool:
-    if path.suffix:
+    if _EXTENSION.fullmatch(path.suffix):
         return path.suffix.lower() in _SUFFIXES
     try:
         return bool(read_image(path))  # downloads are often saved under a bare hash

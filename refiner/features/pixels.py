@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from refiner import limits
 from refiner.errors import BadImage
@@ -20,7 +20,18 @@ THUMBNAIL_SIDE = 192  # thumbnails live in Redis, so every kilobyte counts
 _ENOUGH_SIDE = 512  # no extractor needs more pixels than this along the shorter side
 _LONGEST_ASPECT = 8  # a sliver would grow without bound when a model scales its shorter side up
 _WHITES = (1, 255, 4095, 65535)  # what white is in float images, and in 8, 12 and 16 bits
+_OVERSHOOT = 16  # a filter leaves a float image a little over 1, which as 8 bits would be black
+_TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")  # on damaged EXIF
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # limits.IMAGE_PIXELS decides
 
 
@@ -40,8 +51,7 @@ def decode(data: bytes) -> Image.Image:
     """The picture in RGB, turned as its EXIF says, on white where it is transparent, and no larger than needed."""
     with _opened(data) as image:
         image.draft(None, (_ENOUGH_SIDE, _ENOUGH_SIDE))
-        ImageOps.exif_transpose(image, in_place=True)
-        picture = _rgb(_middle(image))
+        picture = _rgb(_middle(_upright(image)))
         return picture.reduce(max(1, min(picture.size) // _ENOUGH_SIDE))
 
 
@@ -70,6 +80,16 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise BadImage(f"the image is damaged: {error}") from None
 
 
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also rewrites the other tags, and fails on the odd ones that cameras write."""
+    image.load()  # which turns a TIFF, and takes its tag away
+    try:
+        turn = _TURNS[image.getexif()[ExifTags.Base.Orientation]]
+    except Exception:  # no tag, or damaged metadata around sound pixels
+        return image
+    return image.transpose(turn)
+
+
 def _middle(image: Image.Image) -> Image.Image:
     longest = min(image.size) * _LONGEST_ASPECT
     left, top = (max(0, side - longest) // 2 for side in image.size)
@@ -88,5 +108,6 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     """Pillow's own conversion clips at 255, which turns a 16-bit picture white."""
     grey = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
     peak = float(grey.max())
-    grey *= 255 / next((white for white in _WHITES if peak <= white), peak)
+    overshoots = image.mode == "F" and 1 < peak < _OVERSHOOT
+    grey *= 255 / (peak if overshoots else next((white for white in _WHITES if peak <= white), peak))
     return Image.fromarray(grey.clip(0, 255, out=grey).round(out=grey).astype(np.uint8))

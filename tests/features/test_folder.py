@@ -15,8 +15,8 @@ def draw(path, seed=0):
 
 
 def test_a_folder_as_people_keep_it_lists_its_images_alone(tmp_path):
-    images = ["007.png", "3fa9", "b/A.JPG", "b/c d,e.Jpeg"]
-    for name in [*images, ".cache/x.png", "b/._A.JPG", "__MACOSX/y.png"]:
+    images = ["007.png", "3fa9", "b/A.JPG", "b/c d,e.Jpeg", "c.jpg?w=640", "scan 10.30.12"]
+    for name in [*images, ".cache/x.png", "b/._A.JPG", "__MACOSX/y.png", "007.png~", "007.png.bak"]:
         draw(tmp_path / name)
     for name in ["notes.txt", "Thumbs.db", ".DS_Store", "README"]:
         (tmp_path / name).write_text("stray")

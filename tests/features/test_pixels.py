@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 from skimage import data
 
 from refiner import limits
@@ -111,3 +111,23 @@ def test_a_thumbnail_is_small_and_tells_nothing_of_the_photographer():
     small = thumbnail(decode(saved(CAT, "JPEG", exif=exif, comment="private")))
     assert max(Image.open(io.BytesIO(small)).size) == THUMBNAIL_SIDE
     assert b"private" not in small
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_each_orientation_is_turned_as_pillow_turns_it(orientation, format):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    file = saved(CAT, format, exif=exif)
+    assert difference(decode(file), ImageOps.exif_transpose(Image.open(io.BytesIO(file)))) == 0
+
+
+def test_odd_metadata_does_not_cost_a_sound_picture():
+    turned, resolution_as_text = struct.pack("<HHII", 274, 3, 1, 6), struct.pack("<HHI4s", 282, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + turned + resolution_as_text + bytes(4)
+    assert difference(decode(saved(CAT.rotate(90, expand=True), "JPEG", exif=exif)), CAT) < 4
+    assert difference(decode(saved(CAT, "PNG", exif=b"Exif\0\0garbage!")), CAT) == 0
+
+
+def test_a_float_image_a_little_over_one_is_not_black():
+    grey = Image.fromarray(np.array([[0, 0.44, 1.1]], np.float32))
+    assert np.asarray(decode(saved(grey, "TIFF")))[0, :, 0].tolist() == [0, 102, 255]

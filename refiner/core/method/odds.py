@@ -100,7 +100,8 @@ class Exclusive:
 
 def row_sums(values: Floats) -> Floats:
     """As a column. NumPy's own sum is several times slower along a short axis."""
-    return values @ np.ones((values.shape[1], 1), values.dtype)
+    with np.errstate(over="ignore", invalid="ignore"):  # scores as they were sent may sum past what float32 holds
+        return values @ np.ones((values.shape[1], 1), values.dtype)
 
 
 def column_sums(values: Floats) -> Floats:

@@ -12,7 +12,8 @@ from refiner import limits
 from refiner.cli.common import json_option, print_json, print_table, shown, with_client
 from refiner.cli.inputs import FILE, Opener, with_opener
 from refiner.cli.notes import note, some
-from refiner.errors import BadImage, NotFound
+from refiner.cli.unmatched import unknown_ids
+from refiner.errors import BadImage
 
 if TYPE_CHECKING:
     from refiner.client import Client, Collection
@@ -128,7 +129,7 @@ def rerank(
         ids = read_one_ranking(open_file(ranking))
     vectors = _embedded(collection, images, extractor) if images else None
     found = collection.rerank(ids, positive, negative, vectors, limit or min(len(ids), limits.PAGE) or 100)
-    if unknown := _unknown(collection, ids):
+    if unknown := unknown_ids(collection, ids):
         note(f"{len(unknown):,} of {len(ids):,} ids match no item, and keep their places: {some(unknown)}")
     if as_json:
         print_json(found)
@@ -140,16 +141,6 @@ def _to_ask(client: Client, name: str) -> Collection:
     if not client.workers():
         note(f"only a worker can answer, and none is running; waiting {client.timeout:.0f} s for `refiner serve`")
     return client.collection(name)
-
-
-def _unknown(collection: Collection, ids: Sequence[str]) -> list[str]:
-    """Asks by halves, since a look-up names only the first id that it misses."""
-    try:
-        collection.scores(ids)
-    except NotFound:
-        half = len(ids) // 2
-        return _unknown(collection, ids[:half]) + _unknown(collection, ids[half:]) if half else list(ids)
-    return []
 
 
 def _print_explanation(explanation: Explanation) -> None:

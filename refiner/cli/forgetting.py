@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -9,7 +10,7 @@ import click
 from refiner.cli.catching_up import catch_up
 from refiner.cli.common import shown, with_client
 from refiner.cli.notes import note, some
-from refiner.errors import NotFound
+from refiner.cli.unmatched import require_source, unknown_ids
 
 if TYPE_CHECKING:
     from refiner.client import Client, Collection
@@ -36,7 +37,7 @@ def delete(
     if not (what := " and ".join(f"the {kind} {some(names)}" for kind, names in kinds.items() if names)):
         raise click.UsageError("give IDS, --label or --view")
     collection = client.collection(name)
-    collection.status()  # an event would create a collection whose name is misspelt
+    _note_absent(collection, labels, views, ids)  # fails on a misspelt collection, which an event would create
     if not yes:
         click.confirm(shown(f"Delete {what} of {name}, with their evidence and verdicts?"), abort=True)
     _follow(client, collection, collection.delete(ids, labels, views), f"deleted {what}")
@@ -54,16 +55,26 @@ def retract(name: str, source: str, labels: tuple[str, ...], yes: bool, client: 
     `refiner push NAME --mute SOURCE` takes its say away but keeps its evidence.
     """
     collection = catch_up(client, name, _CATCH_UP_SECONDS)
-    _require_source(source, [report.name for report in collection.sources()])
+    require_source(collection, source)
+    _note_absent(collection, labels)
     what = f"what {source!r} said" + (f" about {some(labels)}" if labels else "")
     if not yes:
         click.confirm(shown(f"Forget {what} in {name}?"), abort=True)
     _follow(client, collection, collection.retract(source, labels or None), f"forgot {what}")
 
 
-def _require_source(source: str, known: list[str]) -> None:
-    if source not in known:
-        raise NotFound(f"there is no source {source!r}; the sources are {some(known) or 'none'}")
+def _note_absent(
+    collection: Collection, labels: Sequence[str], views: Sequence[str] = (), ids: Sequence[str] = ()
+) -> None:
+    """No error, since deleting twice is harmless; but a misspelt name must not pass for a deletion."""
+    if summary := collection.status().summary:
+        for kind, absent in (
+            ("item", unknown_ids(collection, ids)),
+            ("label", [label for label in labels if label not in summary.labels]),
+            ("view", [view for view in views if view not in {known.name for known in summary.views}]),
+        ):
+            if absent:
+                note(f"{collection.name} shows no {kind} {some(absent)}; is it misspelt?")
 
 
 def _follow(client: Client, collection: Collection, position: str, done: str) -> None:

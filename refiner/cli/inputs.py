@@ -17,7 +17,7 @@ import click
 from refiner.cli.arrow import load_arrow
 from refiner.cli.common import Command
 from refiner.cli.extracting import extractor_option
-from refiner.cli.notes import note
+from refiner.cli.notes import note, some
 from refiner.formats.names import ROLES
 
 if TYPE_CHECKING:
@@ -145,17 +145,31 @@ def with_opener(command: Command) -> Command:
         context = click.get_current_context()
         labels = cycle(label) if len(label) == 1 else iter(label)
 
+        opened: list[InputFile] = []
+
         def open_file(path: str) -> InputFile:
             from refiner.formats.file import Hints, InputFile
 
             load_arrow()
-            return InputFile(
-                _rereadable(path, context), Hints(labels, column, delimiter, decimal, encoding), note, path
-            )
+            if path == "-" and any(file.name == "-" for file in opened):
+                raise click.UsageError("standard input can be read only once; give `-` for one file")
+            hints = Hints(labels, column, delimiter, decimal, encoding)
+            opened.append(InputFile(_rereadable(path, context), hints, note, path))
+            return opened[-1]
 
         command(open_file=open_file, **options)
+        _note_idle_hints(opened, label, column.values())
 
     return reading
+
+
+def _note_idle_hints(files: list[InputFile], labels: tuple[str, ...], columns: Iterable[str]) -> None:
+    """A hint that changed nothing means that some file was not read as the user thinks."""
+    seen = {name.casefold() for file in files for name in file.columns_seen}
+    if absent := [name for name in columns if name.casefold() not in seen]:
+        note(f"--column had no effect, as no file has a column named {some(absent)}")
+    if idle := labels[sum(file.took_label for file in files) :]:
+        note(f"--label {some(idle)} had no effect: it is only for a file that names no label of its own")
 
 
 def _rereadable(path: str, context: click.Context) -> Path:

@@ -13,6 +13,7 @@ from refiner.cli.inputs import Inputs, Opener
 from refiner.cli.notes import note
 from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.core.engine import Engine
+from refiner.errors import BadFile
 from refiner.events import Configure, Event, Items, checked
 
 
@@ -44,10 +45,13 @@ def _embedded(folder: str, specs: tuple[str, ...]) -> Iterator[Event]:
 
     extractors, files = extractors_named(specs), list_images(folder)
     yield configuration(extractors)
+    items = None
     with progress("embedding", len(files)) as advance:
         for items in embed_files(files, extractors, refused):
             yield items
             advance(len(items.ids))
+    if items is None:
+        raise BadFile(f"{folder}: none of its images could be used")
 
 
 def _check_sources(inputs: Inputs, settings: Configure) -> None:

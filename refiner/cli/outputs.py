@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -95,6 +96,8 @@ def with_output(command: Command) -> Command:
         output = Output(**{field.name: options.pop(field.name) for field in fields(Output)})
         if output.depth and output.format != "trec":
             raise click.UsageError("--depth is for TREC runs only")
+        if output.threshold is not None and math.isnan(output.threshold):
+            raise click.UsageError("--threshold must be a number")
         check_writable(output.path)
         command(output=output, **options)
 

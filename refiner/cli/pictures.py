@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from refiner.cli.common import progress
 from refiner.cli.feeding import Fed, refused
-from refiner.errors import BadImage, NoExtractor
+from refiner.errors import BadFile, BadImage, NoExtractor
 from refiner.events import Event, Image, Thumbnail
 
 
@@ -34,10 +34,13 @@ def _read(folder: str) -> Iterator[tuple[str, bytes]]:
     from refiner.features.pixels import read_image
 
     files = list_images(folder)
+    data = None
     with progress(folder, len(files)) as advance:
         for id, path in files:
             try:
-                yield id, read_image(path)
+                yield id, (data := read_image(path))
             except BadImage as error:
                 refused(id, str(error))
             advance(1)
+    if data is None:
+        raise BadFile(f"{folder}: none of its images could be used")

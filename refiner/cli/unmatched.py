@@ -1,15 +1,39 @@
 """Telling the user of what failed to match: ids without an image, labels spelt twice, settings for nothing."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from refiner.cli.notes import note, some
-from refiner.events import Configure
+from refiner.errors import NotFound
 from refiner.formats.names import plain
-from refiner.questions import Summary
+
+if TYPE_CHECKING:
+    from refiner.client import Collection
+    from refiner.events import Configure
+    from refiner.questions import Summary
 
 _LOOKALIKES_SHOWN = 5
+
+
+def require_source(collection: Collection, source: str) -> None:
+    if source not in (known := [report.name for report in collection.sources()]):
+        others = f"the sources are {some(known)}" if known else "it has no sources"
+        raise NotFound(f"{collection.name} holds nothing from {source!r}, which was retracted or never sent; {others}")
+
+
+def unknown_ids(collection: Collection, ids: Sequence[str]) -> list[str]:
+    """Asks by halves, since a look-up names only the first id that it misses."""
+    try:
+        collection.scores(ids)
+    except NotFound:
+        half = len(ids) // 2
+        return unknown_ids(collection, ids[:half]) + unknown_ids(collection, ids[half:]) if half else list(ids)
+    return []
 
 
 def note_unmatched_ids(summary: Summary, matched: str | None = None) -> None:

@@ -42,8 +42,30 @@ def test_a_source_is_exported_as_it_was_sent(live):
     result = live("push", "--scores", "s.csv")
     assert "2 of 2 ids match no image or vector" in result.stderr
     assert live("export", "--source", "s", "--out", "-").stdout == sent
-    assert "the sources are ['s']" in live("export", "--source", "t", "--out", "t.csv", status=1).stderr
+    assert "the sources are 's'" in live("export", "--source", "t", "--out", "t.csv", status=1).stderr
     assert not Path("t.csv").exists()
+
+
+def test_exporting_a_retracted_source_says_so_and_keeps_the_old_file(live):
+    Path("s.csv").write_text(sent := "id,cat\na,0.9\n")
+    live("push", "--scores", "s.csv")
+    live("retract", "s", "--yes")
+    refusal = live("export", "--source", "s", "--out", "s.csv", status=1).stderr
+    assert "holds nothing from 's', which was retracted or never sent; it has no sources" in refusal
+    assert Path("s.csv").read_text() == sent
+
+
+def test_a_ranking_of_distances_needs_its_option_each_time(live):
+    Path("a.run").write_text("cat Q0 near 1 0.1 t\ncat Q0 far 2 0.9 t\n")
+    assert "give it again" in live("push", "--ranking", "s=a.run", "--lower-is-better", "s").stderr
+    assert frame(live("export", "--source", "s", "--out", "-").stdout).cat.to_dict() == {"near": 1, "far": 0.5}
+
+
+def test_a_misspelt_name_does_not_pass_for_a_deletion(live, files):
+    live("push", *files)
+    remarks = live("delete", "000", "zzz", "--label", "cta", "--view", "veiw", "--yes").stderr
+    assert all(f"shows no {what};" in remarks for what in ("item 'zzz'", "label 'cta'", "view 'veiw'"))
+    assert "shows no label 'cta'" in live("retract", "cnn", "--label", "cta", "--yes").stderr
 
 
 def test_a_bad_file_pushes_nothing(live, service, collection, files):

@@ -100,3 +100,33 @@ def test_help_loads_nothing_heavy():
     code = "import sys; from refiner.cli import main; main(['--help'], standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "pyarrow", "faiss", "numba", "redis", "clevercsv", "matplotlib"} & set(loaded)
+
+
+def test_hints_that_no_file_used_are_reported(refiner, files):
+    remarks = refiner("refine", *files, "--column", "id=imgae", "--label", "cat", "--out", "-").stderr
+    assert "no file has a column named 'imgae'" in remarks
+    assert "--label 'cat' had no effect" in remarks
+    Path("list.txt").write_text("000\n002\n")
+    used = ["--ranking", "list.txt", "--column", "id=ID", "--label", "cat"]
+    assert "no effect" not in refiner("refine", *files, *used, "--out", "-").stderr
+
+
+def test_options_that_cannot_work_are_refused(refiner, files):
+    twice = refiner("refine", "--scores", "a=-", "--scores", "b=-", "--out", "-", input="id,cat\na,1\n", status=2)
+    assert "only once" in twice.stderr
+    assert "must be a number" in refiner("refine", *files, "--threshold", "nan", "--out", "-", status=2).stderr
+
+
+@pytest.mark.parametrize("command", [["refine", "--out", "-"], ["push", "pets", "--check"]])
+def test_a_folder_of_which_no_image_can_be_read_is_a_failure(refiner, files, command):
+    Path("photos").mkdir()
+    Path("photos/a.heic").write_bytes(b"ftypheic")
+    result = refiner(*command, *files, "--images", "photos", "--extractor", "cdf97", status=1)
+    assert "photos: none of its images could be used" in result.stderr
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_scores_near_the_largest_float32_keep_their_order_without_a_warning(refiner):
+    Path("s.csv").write_text("id,cat,dog,bird\na,3e38,2e38,1e38\nb,1e38,2e38,3e38\n")
+    refined = frame(refiner("refine", "--scores", "s.csv", "--exclusive", "--out", "-").stdout)
+    assert list(refined.idxmax(axis=1)) == ["cat", "bird"]

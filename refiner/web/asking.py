@@ -12,7 +12,7 @@ from msgspec import Struct
 from refiner import questions
 from refiner.client import Collection
 from refiner.questions import Answer, Explanation, Listing, Question, Scored, Suspect, Verdict
-from refiner.web.inputs import ItemId, Label, Limit, Named, Offset, Only
+from refiner.web.inputs import ItemId, Label, Limit, Named, Offset, Only, OnlyItem
 from refiner.web.lanes import QUESTIONS
 
 Order = Annotated[
@@ -68,9 +68,10 @@ async def suspects(current: Named, label: Only = None, limit: Limit = 20) -> Sus
 
 
 @get("/verdicts")
-async def verdicts(current: Named, label: Only = None, by: Only = None) -> VerdictList:
+async def verdicts(current: Named, label: Only = None, by: Only = None, id: OnlyItem = None) -> VerdictList:
     """The verdicts that stand, with their authors and times."""
-    return VerdictList(await ask(current, questions.ListVerdicts(label, by)))
+    standing = await ask(current, questions.ListVerdicts(label, by))
+    return VerdictList([verdict for verdict in standing if id in (None, verdict.id)])
 
 
 @post("/rerank", status_code=200)

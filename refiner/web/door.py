@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from urllib.parse import unquote_to_bytes
+
 import anyio
 from litestar import Request
 from litestar.datastructures import Headers
 from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Send
 
-from refiner.errors import RefinerError
+from refiner.errors import BadQuestion, RefinerError
 from refiner.web import guard
 from refiner.web.problems import refusal
 
@@ -32,6 +34,7 @@ def guarded(app: ASGIApp, token: str | None) -> ASGIApp:
         exchange = _Exchange(receive, send, has_body="content-length" in headers or "transfer-encoding" in headers)
         try:
             guard.admit(scope["path"], headers, token)
+            _check_query(scope["query_string"])
         except RefinerError as error:
             answer = refusal(error).to_asgi_response(None, Request(scope))
             await answer(scope, exchange.receive, exchange.send)
@@ -39,6 +42,14 @@ def guarded(app: ASGIApp, token: str | None) -> ASGIApp:
             await app(scope, exchange.receive, exchange.send)
 
     return serve
+
+
+def _check_query(query: bytes) -> None:
+    """Litestar would replace the bad bytes, so that two images' ids could become one."""
+    try:
+        unquote_to_bytes(query).decode()
+    except UnicodeDecodeError:
+        raise BadQuestion("the query is not percent-encoded UTF-8") from None
 
 
 class _Exchange:

@@ -23,6 +23,7 @@ CollectionName = Annotated[
 ItemId = Annotated[str, QueryParameter(min_length=1, max_length=limits.ID_LENGTH, description="An item's id.")]
 Label = Annotated[str, QueryParameter(min_length=1, max_length=limits.NAME_LENGTH, description="A label.")]
 Only = Annotated[str | None, QueryParameter(min_length=1, max_length=limits.NAME_LENGTH, description="Only this one.")]
+OnlyItem = Annotated[str | None, QueryParameter(min_length=1, max_length=limits.ID_LENGTH, description="Only this id.")]
 Limit = Annotated[int, QueryParameter(ge=0, le=limits.PAGE, description="At most this many entries.")]
 Offset = Annotated[int, QueryParameter(ge=0, le=2**31, description="Skip this many entries.")]
 After = Annotated[

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, get_args
 
 import structlog
 from litestar import Request, Response
@@ -10,6 +10,8 @@ from litestar.exceptions import HTTPException, ValidationException
 from msgspec import Struct
 
 from refiner.errors import BadEvent, BadQuestion, BadSetup, NotFound, Overloaded, RefinerError, Unavailable
+from refiner.formats.writing import Format
+from refiner.questions import Order
 from refiner.web.guard import Forbidden, Unauthorized
 
 
@@ -21,6 +23,7 @@ class Rejected(BadEvent):
     """The event that a reader waited for was set aside by the collection's owner."""
 
 
+_CHOICES = {"format": get_args(Format), "order": get_args(Order)}
 _RETRY = {"Retry-After": "1"}
 _STATUSES: dict[type[Exception], tuple[int, dict[str, str]]] = {
     RefinerError: (400, {}),
@@ -45,6 +48,8 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
         return refusal(error)
     if isinstance(error, RecursionError):  # from the JSON parser; nothing else here recurses
         return refusal(BadQuestion("the body is nested too deeply"))
+    if isinstance(error, HTTPException) and error.detail == "client disconnected prematurely":  # no fault of ours
+        return refusal(BadQuestion("the body was cut short"))
     if isinstance(error, HTTPException) and error.status_code < 500:
         status, cause, headers = error.status_code, _cause(request, error), error.headers
     else:
@@ -59,6 +64,8 @@ def _cause(request: Request[Any, Any, Any], error: HTTPException) -> str:
         return f"the body is over the limit of {limit >> 20} MiB; split it"
     if error.status_code == 404:
         return "no such address; /openapi.json lists them"
+    if error.status_code == 405:
+        return f"this address does not take {request.method}; /openapi.json lists what it takes"
     if isinstance(error, ValidationException) and isinstance(error.extra, list):
         return "; ".join(map(_field_cause, error.extra))
     return error.detail
@@ -66,6 +73,8 @@ def _cause(request: Request[Any, Any, Any], error: HTTPException) -> str:
 
 def _field_cause(fault: dict[str, str]) -> str:
     field = fault.get("key", "data")  # Litestar's name for the whole body
-    return (
-        "the body must be a JSON object of the documented form" if field == "data" else f"`{field}`: {fault['message']}"
-    )
+    if field == "data":
+        return f"the body must be a JSON object of the documented form: {fault['message']}"
+    if field in _CHOICES:
+        return f"`{field}` must be one of {', '.join(_CHOICES[field])}"
+    return f"`{field}`: {fault['message']}"

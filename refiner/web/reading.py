@@ -14,8 +14,9 @@ from refiner.client import Collection
 from refiner.errors import NotFound
 from refiner.events import Id
 from refiner.questions import SourceReport
+from refiner.store.connection import explained
 from refiner.store.metrics import Reading
-from refiner.store.status import Status
+from refiner.store.status import Status, require
 from refiner.web.asking import Ranked
 from refiner.web.inputs import GivenClient, ItemId, Label, Limit, Named, Offset
 from refiner.web.lanes import READS
@@ -110,8 +111,7 @@ async def sources(current: Named) -> SourceList:
 @get("/history")
 async def history(current: Named) -> History:
     """Each source's reliability over time, oldest first."""
-    await READS.run(current.status)  # an unknown collection is a 404, not an empty history
-    return History(await READS.run(current.history))
+    return History(await READS.run(lambda: _existing(current).history()))
 
 
 @get("/rejected")
@@ -130,7 +130,7 @@ async def rejected(current: Named, limit: Limit = 100) -> RejectedList:
 @get("/thumbnail", media_type="image/jpeg")
 async def thumbnail(current: Named, id: ItemId) -> Response[bytes]:
     """An item's picture."""
-    if (jpeg := await READS.run(partial(current.thumbnail, id))) is None:
+    if (jpeg := await READS.run(lambda: _existing(current).thumbnail(id))) is None:
         raise NotFound(f"collection {current.name!r} has no picture of {id!r}")
     return Response(jpeg)
 
@@ -138,8 +138,15 @@ async def thumbnail(current: Named, id: ItemId) -> Response[bytes]:
 @post("/thumbnails", status_code=200)
 async def thumbnails(current: Named, data: JSONBody[ThumbnailsWanted]) -> ThumbnailList:
     """Several items' pictures as `data:` URLs, with null where there is none."""
-    jpegs = await READS.run(partial(current.thumbnails, data.ids))
+    jpegs = await READS.run(lambda: _existing(current).thumbnails(data.ids))
     return ThumbnailList([f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" if jpeg else None for jpeg in jpegs])
+
+
+def _existing(collection: Collection) -> Collection:
+    """For the reads that would give an empty answer in place of a 404."""
+    with explained(collection.redis):
+        require(collection.redis, collection.keys)
+    return collection
 
 
 def _scores(collection: Collection, ids: list[str]) -> list[ItemScores]:

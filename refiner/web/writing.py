@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from refiner import events, limits
 from refiner.client import Collection
+from refiner.errors import BadEvent
 from refiner.web.inputs import ItemId, Named
 from refiner.web.lanes import WRITES
 
@@ -23,6 +24,13 @@ async def _send(collection: Collection, event: Callable[[], events.Event]) -> Ac
     return Accepted(await WRITES.run(lambda: collection.send(event(), timeout=0)))
 
 
+async def _image_file(request: Request[Any, Any, Any]) -> bytes:
+    body = await request.body()
+    if request.content_type[0] == "multipart/form-data" and body.startswith(b"--"):
+        raise BadEvent("send the image file itself as the body, not a form: in curl, `--data-binary @FILE`")
+    return body
+
+
 @post("/events", status_code=200, request_max_body_size=limits.JSON_BYTES)
 async def send_event(collection: Named, request: Request[Any, Any, Any]) -> Accepted:
     """Append one event, creating the collection if need be. Pass the position as `after` to read its effect."""
@@ -33,14 +41,14 @@ async def send_event(collection: Named, request: Request[Any, Any, Any]) -> Acce
 @post("/images", status_code=200, request_max_body_size=limits.IMAGE_BYTES)
 async def send_image(collection: Named, request: Request[Any, Any, Any], id: ItemId) -> Accepted:
     """Add or replace an item from an image file, sent as the body. It is embedded by the time of `settled`."""
-    body = await request.body()
+    body = await _image_file(request)
     return await _send(collection, lambda: events.Image(id, body))
 
 
 @post("/thumbnail", status_code=200, request_max_body_size=limits.IMAGE_BYTES)
 async def send_thumbnail(collection: Named, request: Request[Any, Any, Any], id: ItemId) -> Accepted:
     """Give the review page a picture of an item that comes as vectors. The body is an image file of any size."""
-    body = await request.body()
+    body = await _image_file(request)
     return await _send(collection, lambda: events.Thumbnail(id, body))
 
 

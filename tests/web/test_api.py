@@ -42,6 +42,7 @@ def test_ids_and_labels_may_hold_any_characters(api):
         assert api("scores", id=text).json["scores"][text] == 1
         assert api("explain", id=text, label=text).json["verdict"]["by"] == text
         assert ids_of(api("verdicts", by=text).json["verdicts"]) == [text]
+        assert ids_of(api("verdicts", id=text).json["verdicts"]) == [text]
 
 
 def test_scores_are_the_clients(pets, api):
@@ -138,15 +139,22 @@ def test_a_bad_request_names_its_fault(service, pets, api):
         (api("rerank", b"[" * 100_000), 400, "nested"),
         (api("rerank", b""), 400, "body"),
         (api("images", b"", id="empty"), 400, "image"),
+        (api("images", b"--x\r\n", headers={"Content-Type": "multipart/form-data; boundary=x"}, id="a"), 400, "form"),
+        (api("images", b"pixels", id="caf\xe9".encode("latin-1")), 400, "UTF-8"),
+        (api("scores", {"idz": []}), 400, "idz"),
+        (api("export", format="xls"), 400, "csv, tsv, jsonl, parquet, trec"),
+        (api("browse", label="cat", order="best"), 400, "refined, input, suspect, informative"),
         (api("ranking", label="cow"), 404, "'cow'"),
         (api("scores", id="nobody"), 404, "'nobody'"),
         (api("thumbnail", id="nobody"), 404, "'nobody'"),
         (api("export", source="nobody"), 404, "'nobody'"),
         (api("rankings"), 404, "/openapi.json"),
-        (api("ranking", b"{}"), 405, "Method"),
+        (api("ranking", b"{}"), 405, "does not take POST"),
         (call(f"{elsewhere}/absent/ranking", label="cat"), 404, "'absent'"),
         (call(f"{elsewhere}/absent/browse", label="cat"), 404, "'absent'"),
         (call(f"{elsewhere}/absent/history"), 404, "'absent'"),
+        (call(f"{elsewhere}/absent/thumbnails", {"ids": ["a"]}), 404, "no collection 'absent'"),
+        (call(f"{elsewhere}/absent/thumbnail", id="a"), 404, "no collection 'absent'"),
         (call(f"{elsewhere}/a:b/status"), 400, "name"),
     ]:
         assert reply.status == status and cause in reply.json["error"], reply

@@ -1,6 +1,7 @@
 """The API while Redis is full or away, and while no worker answers."""
 
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from refiner.store import health
@@ -46,6 +47,18 @@ def test_long_waits_neither_starve_other_requests_nor_hold_up_stopping(web_alone
         assert not any(wait.done() for wait in waits)
         web_alone.signal(signal.SIGTERM)
         web_alone.process.wait(30)
+
+
+def test_an_upload_that_is_cut_short_writes_nothing_and_is_not_logged_as_a_failure(web_alone, redis_server):
+    with socket.create_connection(("127.0.0.1", web_alone.port)) as upload:
+        head = b"POST /v1/collections/pets/images?id=a HTTP/1.1\r\nContent-Length: 99\r\nExpect: 100-continue\r\n"
+        upload.sendall(head + b"Host: localhost\r\n\r\n")
+        assert b"100 Continue" in upload.recv(100)  # so the handler is reading
+        upload.sendall(b"half")
+    assert call(f"{web_alone.http}/v1/collections").json == {"collections": []}
+    web_alone.signal(signal.SIGTERM)
+    web_alone.process.wait(30)
+    assert "request failed" not in web_alone.log.read_text()
 
 
 def test_probes_and_metrics_tell_what_is_missing(web_alone, redis_server):

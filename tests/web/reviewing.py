@@ -28,6 +28,18 @@ class Review:
     def mark(self, id, mark):
         self.tile(id).get_by_role("button", name=mark, exact=True).click()
 
+    def hold(self, pattern):
+        """Keep the requests that match from the service, until the function that this gives is called."""
+        held = []
+        self.page.route(pattern, lambda route: held.append(route))
+
+        def release():
+            self.page.route(pattern, lambda route: route.continue_())
+            for route in held:
+                route.continue_()
+
+        return release
+
     def sign(self, name):
         self.page.get_by_label("Reviewer").fill(name)
         self.page.get_by_label("Reviewer").blur()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from refiner.events import Thumbnail
 from refiner.questions import Browse, ListVerdicts
 from refiner.store import placement
-from tests.support.processes import until
+from tests.support.processes import Serve, until
 from tests.web.calling import BIRDS, CATS, DOGS, HOSTILE, IDS, MISLABELLED, TOKEN, add_pets
 from tests.web.reviewing import Review
 
@@ -58,6 +58,37 @@ def test_the_keyboard_marks_moves_on_undoes_and_explains(review, pets):
         review.page.keyboard.press(key)
     expect(review.page.get_by_role("dialog", name=f"{ids[4]} as cat")).to_be_visible()
     assert standing(pets) == {(ids[1], "cat", True, "ann"), (ids[2], "cat", False, "ann")}
+
+
+def test_keys_that_outrun_the_service_mark_one_item_each(review, pets):
+    review.page.get_by_label("Hide labelled").check()
+    ids = review.ids()
+    release = review.hold("**/events?")
+    for key in "ppnpnz":  # the first key only shows the cursor
+        review.page.keyboard.press(key)
+    release()
+    review.expect_counts(2, 1)
+    first = review.ids()[0]
+    assert standing(pets) == {(id, "cat", id != ids[1], "ann") for id in ids[:3]}
+    assert first not in ids[:3]
+
+
+def test_after_a_key_the_cursor_is_on_the_item_that_moved_up(review):
+    ids = review.ids()
+    for key in "nn":
+        review.page.keyboard.press(key)
+    review.expect_counts(0, 1)
+    assert review.ids()[0] != ids[0]
+    expect(review.page.locator(".tile .why").first).to_be_focused()
+
+
+def test_leaving_asks_first_while_a_verdict_is_on_its_way(review):
+    review.hold("**/events?")
+    review.mark(CATS[0], "Positive")
+    with review.page.expect_event("dialog") as asked:
+        review.page.close(run_before_unload=True)
+    assert asked.value.type == "beforeunload"
+    asked.value.dismiss()
 
 
 def test_without_instant_update_the_grid_holds_still_until_asked(review, pets):
@@ -134,11 +165,99 @@ def test_undo_puts_back_what_was_replaced_but_yields_to_later_verdicts(review, p
     }
 
 
+@pytest.mark.parametrize("shown", [False, True], ids=["an unlabelled tile", "an older verdict"])
+@pytest.mark.parametrize(("label", "positive"), [("cat", False), ("dog", True)], ids=["same label", "rival"])
+def test_undo_puts_back_a_verdict_that_the_grid_did_not_show(review, pets, shown, label, positive):
+    pets.configure(exclusive=True)
+    pets.wait(pets.push_verdicts(label, **{"positive" if positive else "negative": CATS[:shown]}, by="carol"))
+    review.button("Input").click()
+    review.ids()
+    pets.push_verdicts(label, **{"positive" if positive else "negative": CATS[:1]}, by="bob")
+    pets.push_verdicts("dog", negative=[CATS[1]], by="bob")
+    before = standing(pets)
+    review.mark(CATS[0], "Positive")
+    until(lambda: standing(pets) == {(CATS[0], "cat", True, "ann"), (CATS[1], "dog", False, "bob")})
+    review.expect_counts(1, 0)
+    review.button("Undo").click()
+    review.ids()
+    assert standing(pets) == before
+
+
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_overruling_an_unseen_verdict_outlasts_an_outage_but_yields_to_a_later_one(review, pets, overtaken):
+    review.ids()
+    pets.wait(pets.push_verdicts("cat", negative=[CATS[0]], by="bob"))
+    review.page.route("**/explain?*", lambda route: route.abort())
+    with review.page.expect_request("**/explain?*"):
+        review.mark(CATS[0], "Positive")
+    if overtaken:
+        pets.wait(pets.push_verdicts("cat", negative=[CATS[0]], by="carol"))
+    review.mark(CATS[2], "Negative")
+    with review.page.expect_response(f"**/explain?id={CATS[2]}*"):  # checks go in order
+        review.page.unroute("**/explain?*")
+    review.button("Update").click()
+    review.ids()
+    first = (CATS[0], "cat", False, "carol") if overtaken else (CATS[0], "cat", True, "ann")
+    assert standing(pets) == {first, (CATS[2], "cat", False, "ann")}
+
+
+def test_undo_on_a_still_grid_does_not_bring_back_a_rival_too_early(review, pets):
+    pets.configure(exclusive=True)
+    pets.wait(pets.push_verdicts("dog", positive=[CATS[0]], by="ann"))
+    review.button("Input").click()
+    review.page.get_by_label("Instant update").uncheck()
+    for mark in ["Positive", "Unlabelled", "Positive"]:
+        review.mark(CATS[0], mark)
+    review.button("Undo").click()
+    review.button("Update").click()
+    review.ids()
+    assert standing(pets) == set()
+
+
+def test_an_undo_that_fails_half_way_can_be_finished(review, pets):
+    pets.wait(pets.push_verdicts("cat", positive=[CATS[0]], by="bob"))
+    review.button("Input").click()
+    review.mark(CATS[0], "Negative")
+    review.ids()
+    review.page.route(
+        "**/events?", lambda route: route.abort() if "bob" in route.request.post_data else route.continue_()
+    )
+    review.button("Undo").click()
+    expect(review.page.locator("#toast")).to_contain_text("Not saved")
+    review.page.unroute("**/events?")
+    review.button("Undo").click()
+    review.ids()
+    assert standing(pets) == {(CATS[0], "cat", True, "bob")}
+
+
+def test_undos_that_failed_keep_their_order(review, pets):
+    review.button("Input").click()
+    review.mark(CATS[0], "Positive")
+    review.mark(CATS[0], "Negative")
+    review.ids()
+    review.page.route("**/events?", lambda route: route.abort())
+    review.button("Undo").evaluate("undo => { undo.click(); undo.click(); }")
+    expect(review.page.locator("#toast")).to_contain_text("Not saved")
+    review.ids()
+    review.page.unroute("**/events?")
+    review.button("Undo").click()
+    review.ids()
+    assert standing(pets) == {(CATS[0], "cat", True, "ann")}
+
+
+def test_tabs_of_one_browser_show_the_name_that_they_sign_with(review, service, pets):
+    Review(review.page.context.new_page(), service.http, collection=pets.name).sign("bob")
+    expect(review.page.get_by_label("Reviewer")).to_have_value("bob")
+
+
 def test_a_new_label_is_learnt_from_a_few_clicks_and_exported(review, pets):
     review.button("New label").click()
-    review.page.get_by_label("Name").fill("canine")
+    review.page.get_by_label("Name").fill("canine ")
     review.button("Start").click()
     expect(review.page).to_have_title(f"canine · {pets.name} · refiner")
+    expect(review.tile(CATS[0]).locator(".figures")).to_have_text("unknown")
+    review.button(f"Explain {CATS[0]}").click()
+    expect(review.page.locator("#toast")).to_contain_text("Nothing to explain yet")
     review.mark(next(id for id in review.ids() if id in DOGS), "Positive")
     assert set(review.ids()[:10]) <= set(DOGS)
 
@@ -159,6 +278,17 @@ def test_the_panels_show_sources_pictures_and_rejections(page, service, pets):
     expect(page.locator("#sources").get_by_role("img")).to_have_count(1)
     review.button("1 event").click()
     expect(page.get_by_role("dialog", name="Rejected events")).to_contain_text(pets.rejected()[0].reason)
+
+
+def test_a_picture_that_comes_later_appears_unasked(review, pets):
+    expect(review.tile(CATS[0])).to_contain_text(CATS[0])
+    pets.send(Thumbnail(CATS[0], PICTURE))
+    expect(review.page.get_by_role("img", name=CATS[0])).to_have_js_property("naturalWidth", 2)
+
+
+def test_a_page_past_the_end_shows_the_last(page, service, pets):
+    page.goto(f"{service.http}/?collection={pets.name}&label=cat&page={10**12}")
+    expect(page.locator("#range")).to_have_text("61\N{EN DASH}120 of 120")
 
 
 def test_hostile_ids_labels_sources_and_authors_stay_text(page, service, collection):
@@ -215,19 +345,52 @@ def test_a_verdict_that_could_not_be_saved_is_not_shown_as_saved(review, pets):
     review.mark(CATS[0], "Positive")
     expect(review.page.locator("#toast")).to_contain_text("Not saved")
     expect(review.page.locator("#notice")).to_contain_text("does not answer")
+    review.expect_counts("\N{EN DASH}", "\N{EN DASH}")
     review.page.context.set_offline(False)
     expect(review.tile(CATS[0])).to_have_attribute("data-verdict", "unlabelled")
     expect(review.button("Undo")).to_be_disabled()
     assert not standing(pets)
 
 
-def test_the_page_recovers_when_its_collection_is_dropped_and_made_again(review, pets):
+def test_the_page_recovers_when_its_collection_is_dropped_and_made_again(review, service, pets):
     review.mark(CATS[0], "Positive")
     review.ids()
     placement.drop(pets.redis, pets.keys)
     expect(review.page.locator(".tile")).to_have_count(0)
+    review.page.keyboard.press("z")  # its event would make the collection again
+    review.page.evaluate("import('./page/verdicts.js').then(({ sent }) => sent())")
+    assert pets.name not in service.client.collections()
     pets.push_ranking("web", "cat", ["new"])
     assert review.ids() == ["new"]
+
+
+def test_the_page_and_its_undo_outlive_a_restart_of_the_service(page, tmp_path):
+    with Serve(None, tmp_path / "data") as serve:
+        pets = add_pets(serve.client.collection("pets"))
+        review = Review(page, serve.http, collection="pets", label="cat")
+        review.sign("ann")
+        for id in CATS[:2]:
+            review.mark(id, "Positive")
+        review.ids()
+        serve.process.terminate()
+        serve.process.wait(30)
+        expect(page.locator("#warning")).to_contain_text("does not answer")
+        serve.start()
+        expect(page.locator("#warning")).to_be_hidden()
+        review.button("Undo").click()
+        review.ids()
+        assert standing(pets) == {(CATS[0], "cat", True, "ann")}
+
+
+def test_a_tap_leaves_no_mark_on_the_tile_that_moves_in(browser, service, pets):
+    with browser.new_context(has_touch=True, is_mobile=True) as phone:
+        review = Review(phone.new_page(), service.http, collection=pets.name, label="cat")
+        review.ids()
+        crosses = review.page.get_by_role("button", name="Negative")
+        crosses.first.tap()
+        review.ids()
+        crosses.first.hover()
+        expect(crosses.first).to_have_css("color", crosses.last.evaluate("cross => getComputedStyle(cross).color"))
 
 
 def test_the_page_fits_a_phone(review):

@@ -4,20 +4,22 @@ import { download } from "./api.js";
 import { ask, reported, toast } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as format from "./format.js";
-import { cardAtCursor, skipLabelled } from "./grid.js";
+import { cardAtCursor, cursorAt, skipLabelled } from "./grid.js";
 import { pageCount, pencilIn, setState, update } from "./listing.js";
 import * as verdicts from "./verdicts.js";
 import { go, view } from "./view.js";
 
-/** Verdicts are saved at once in either mode; "update on request" only holds the grid still. */
-function follow(saving) {
-  saving.catch((error) => {
-    toast(`Not saved. ${error.message}`);
-    update();
-  });
-  return byId("instant").checked ? update() : setState("stale");
+let burst = null; // of marking keys that the grid has not caught up with: where it began, and where it left the cursor
+
+function notSaved(error) {
+  toast(`Not saved. ${error.message}`);
+  update();
 }
 
+/** Verdicts are saved at once in either mode; "update on request" only holds the grid still. */
+const refresh = () => (byId("instant").checked ? update() : setState("stale"));
+
+/** Resolves when the grid has caught up. */
 export async function mark(card, wanted) {
   const by = verdicts.author();
   const foreign = card.verdict && card.verdict.by !== by;
@@ -26,27 +28,37 @@ export async function mark(card, wanted) {
     return toast(`That verdict is by ${card.verdict.by ?? "someone else"}. You can overrule it, but not clear it.`);
   }
   const { collection, label } = view;
-  const replaced = [card.verdict, wanted === "positive" && card.rival].filter(Boolean);
-  const saving = verdicts.give(collection, label, [card.id], wanted, replaced);
-  const verdict = wanted === "unlabelled" ? null : { id: card.id, label, by, positive: wanted === "positive" };
-  pencilIn(new Map([[card.id, verdict]]));
-  await follow(saving);
+  const positive = wanted === "positive";
+  const replaced = [card.verdict, positive && card.rival].filter(Boolean);
+  const { step, saving } = verdicts.give(collection, label, [card.id], wanted, replaced);
+  const verdict = wanted === "unlabelled" ? null : { id: card.id, label, by, positive };
+  pencilIn(new Map([[card.id, { verdict, rival: positive ? null : card.rival }]]));
+  const shown = refresh();
+  Promise.all([saving, shown]).then(async () => (await verdicts.insist(step)) && refresh()).catch(notSaved);
+  await shown;
 }
 
+/** The cursor moves on at once, or a quick second key would overwrite the first. */
 export async function markAtCursor(wanted) {
   const card = cardAtCursor();
   if (!card) return;
-  await mark(card, wanted);
-  skipLabelled();
+  const from = burst?.to === cursorAt() ? burst.from : cursorAt();
+  const shown = mark(card, wanted);
+  skipLabelled(cursorAt());
+  const own = (burst = { from, to: cursorAt() });
+  await shown;
+  if (burst !== own) return;
+  burst = null;
+  if (byId("instant").checked && cursorAt() === own.to) skipLabelled(from); // new items have moved up into the gaps
 }
 
 export function undo() {
   const step = verdicts.lastStep(view.collection, view.label);
-  if (!step) return;
-  const saving = verdicts.undo(step);
-  const restored = step.replaced.filter(({ label }) => label === step.label).map((verdict) => [verdict.id, verdict]);
-  pencilIn(new Map([...step.ids.map((id) => [id, null]), ...restored]));
-  follow(saving);
+  verdicts.undo(step).catch(notSaved);
+  const changes = new Map(step.ids.map((id) => [id, { verdict: null }]));
+  for (const verdict of step.replaced) changes.get(verdict.id)[verdict.label === step.label ? "verdict" : "rival"] = verdict;
+  pencilIn(changes);
+  refresh();
 }
 
 export const clearMine = reported(async () => {
@@ -56,13 +68,13 @@ export const clearMine = reported(async () => {
   byId("clear-question").textContent =
     `This clears ${format.counted(own.length, "verdict")} by ${verdicts.author()} on this label. Other people's stay, and you can undo it.`;
   if (!(await ask("clear-dialog"))) return;
-  await verdicts.give(collection, label, own.map(({ id }) => id), "unlabelled", own);
+  await verdicts.give(collection, label, own.map(({ id }) => id), "unlabelled", own).saving;
   await update();
 });
 
 export async function startLabel() {
   const form = await ask("label-dialog");
-  if (form) go({ label: form.get("label"), order: "refined" });
+  if (form) go({ label: form.get("label").trim(), order: "refined" });
 }
 
 export const exportCollection = reported(async () => {

@@ -22,6 +22,7 @@ export function openDrawer(title, ...children) {
   byId("drawer-title").replaceChildren(...title);
   byId("drawer-body").replaceChildren(...children);
   byId("drawer").showModal();
+  byId("drawer").scrollTop = 0;
   if (!byId("drawer").contains(document.activeElement)) byId("drawer").querySelector("button").focus();
 }
 

@@ -32,15 +32,17 @@ function sources(said) {
 function neighbour(collection, label, { id, score, share, views, verdict }) {
   const [sign, className] = verdict === null ? ["", ""] : verdict ? ["✓ ", "positive"] : ["✗ ", "negative"];
   const title = `${id}\n${format.percent(share)} of the weight, in ${views.join(", ")}`;
-  return element("li", {}, element("button", { type: "button", title, onclick: () => explain(collection, label, id) },
+  return element("li", {}, element("button", { type: "button", title, onclick: () => explain(collection, label, { id }) },
     picture(collection, id),
     element("span", { className: "figures" },
       element("b", { className }, sign + format.score(score)),
       element("span", { className: "muted" }, format.percent(share)))));
 }
 
-export const explain = reported(async (collection, label, id) => {
-  const why = await read(collection, "explain", { id, label });
+export const explain = reported(async (collection, label, { id, reached = true }) => {
+  const why = await read(collection, "explain", { id, label }).catch((error) => {
+    throw error.status === 404 && !reached ? new Error("Nothing to explain yet: give this label its first verdict.") : error;
+  });
   openDrawer([named(id), " as ", named(label)],
     subject(collection, why),
     element("h3", {}, "What each source said"),

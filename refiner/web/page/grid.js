@@ -2,7 +2,7 @@
 
 import { byId, patch } from "./dom.js";
 import * as format from "./format.js";
-import { showPicture } from "./pictures.js";
+import { forgetAbsences, showPicture } from "./pictures.js";
 import { author, markOf } from "./verdicts.js";
 
 const grid = byId("grid");
@@ -39,12 +39,14 @@ function byline({ verdict, rival }) {
 function paint(tile, card, byInput) {
   const [why, { children: [place, score, move] }, marks] = tile.children;
   const mark = markOf(card.verdict);
+  const known = card.reached || card.verdict;
+  const rank = byInput ? card.input_place : known && card.place;
   const given = card.input_score === null ? "" : `; the input gave ${format.score(card.input_score)}`;
   patch(tile.dataset, { verdict: mark });
   showPicture(why.firstChild, shownCollection, card.id);
   patch(why.lastChild, { textContent: byline(card) });
-  patch(place, { textContent: `#${format.short((byInput && card.input_place) || card.place)}` });
-  patch(score, card.reached || card.verdict
+  patch(place, { textContent: rank ? `#${format.short(rank)}` : "" });
+  patch(score, known
     ? { textContent: format.score(card.score), className: "score", title: `Refined score${given}` }
     : { textContent: "unknown", className: "score muted", title: "No evidence reaches this item yet" });
   patch(move, movement(card));
@@ -92,9 +94,17 @@ export function moveCursor(across, down) {
   grid.children[cursor].scrollIntoView({ block: "nearest" });
 }
 
-export function skipLabelled() {
-  const next = cards.findIndex((card, at) => at >= cursor && !card.verdict);
+export const cursorAt = () => cursor;
+
+export function skipLabelled(from) {
+  const next = cards.findIndex((card, at) => at >= from && !card.verdict);
   if (next >= 0 && grid.contains(document.activeElement)) moveCursor(next - cursor, 0);
+}
+
+/** Pictures can come after their items' scores. */
+export function findPictures() {
+  forgetAbsences();
+  for (const [id, tile] of tiles) showPicture(tile.querySelector(".picture"), shownCollection, id);
 }
 
 export function onTileClick({ mark, explain }) {

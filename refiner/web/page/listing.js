@@ -3,7 +3,7 @@
 import { toast } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as format from "./format.js";
-import { showCards } from "./grid.js";
+import { findPictures, showCards } from "./grid.js";
 import { NOTICES, showNotice } from "./notice.js";
 import { lastStep, markOf, read } from "./verdicts.js";
 import { PAGE_SIZE, go, view } from "./view.js";
@@ -64,6 +64,7 @@ export function blank(notice = null) {
   showCards(view.collection, []);
   showNotice(notice);
   byId("hint").textContent = "";
+  for (const count of byId("counts").querySelectorAll("b")) count.textContent = "–";
   byId("pager").hidden = byId("undo").disabled = true;
 }
 
@@ -89,25 +90,29 @@ export async function update() {
   setState("ready");
 }
 
-const gist = ({ cards }) => JSON.stringify(cards.map((card) => [card.id, markOf(card.verdict), card.score.toFixed(2)]));
+const gist = ({ cards, ...counts }) =>
+  JSON.stringify([counts, cards.map((card) => [card.id, markOf(card.verdict), card.score.toFixed(2)])]);
 
 /** Tiles never move unasked, since a click could land on the wrong one: newer results only light up Update. */
 export async function keepUp(marks) {
-  if (state === "updating" || state === "stale" || (listing && marks === checkedAt)) return;
+  if (state === "updating" || (listing && marks === checkedAt)) return;
   checkedAt = marks;
   if (!listing?.cards.length) return update();
+  findPictures();
+  if (state === "stale") return;
   const { signal } = fetching;
   const latest = await fetchListing(view, signal).catch(() => null);
-  if (latest && !signal.aborted && gist(latest) !== gist(listing)) setState("stale");
+  if (!latest) checkedAt = null; // so that the next poll looks again
+  else if (!signal.aborted && gist(latest) !== gist(listing)) setState("stale");
 }
 
-/** Show verdicts at once, before the service has them. `verdicts` maps an id to its verdict or to null. */
-export function pencilIn(verdicts) {
+/** Show verdicts at once, before the service has them. `changes` maps an id to its card's new `verdict` and `rival`. */
+export function pencilIn(changes) {
   edits += 1;
   if (!listing) return;
-  for (const card of listing.cards.filter(({ id }) => verdicts.has(id))) {
+  for (const card of listing.cards.filter(({ id }) => changes.has(id))) {
     listing[markOf(card.verdict)] -= 1;
-    card.verdict = verdicts.get(card.id);
+    Object.assign(card, changes.get(card.id));
     listing[markOf(card.verdict)] += 1;
   }
   draw();

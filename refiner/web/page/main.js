@@ -44,13 +44,15 @@ byId("update").onclick = update;
 byId("previous").onclick = () => actions.turnPage(-1);
 byId("next").onclick = () => actions.turnPage(1);
 byId("page").onchange = ({ target }) => go({ page: target.valueAsNumber });
-byId("author").value = author();
+const showAuthor = () => (byId("author").value = author());
+addEventListener("storage", showAuthor); // the name is shared with the browser's other tabs
+showAuthor();
 byId("author").onchange = ({ target }) => {
   setAuthor(target.value);
-  target.value = author();
+  showAuthor();
 };
 
-onTileClick({ mark: actions.mark, explain: (card) => explain(view.collection, view.label, card.id) });
+onTileClick({ mark: actions.mark, explain: (card) => explain(view.collection, view.label, card) });
 bindKeys([
   ["Move between items", {
     ArrowLeft: () => moveCursor(-1, 0),
@@ -61,7 +63,7 @@ bindKeys([
   ["Mark positive", { P: () => actions.markAtCursor("positive") }],
   ["Mark negative", { N: () => actions.markAtCursor("negative") }],
   ["Mark unlabelled", { U: () => actions.markAtCursor("unlabelled") }],
-  ["Undo", { Z: actions.undo }],
+  ["Undo", { Z: press("undo") }],
   ["See why", { Enter: null }],
   ["Previous page, next page", { "[": () => actions.turnPage(-1), "]": () => actions.turnPage(1) }],
   ["Best first, likely wrong, teach the most", {

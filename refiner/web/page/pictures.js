@@ -5,7 +5,6 @@ import { element, named } from "./dom.js";
 
 const KEPT = 2000;
 const PICTURE_MS = 60_000; // an image can be replaced
-const ABSENCE_MS = 3000; // or arrive after its scores
 const known = new Map(); // collection/id → { at, source }
 let wanted = [];
 
@@ -32,12 +31,16 @@ function remember(key, source) {
   if (known.size > KEPT) known.delete(known.keys().next().value);
 }
 
+export function forgetAbsences() {
+  for (const [key, { source }] of known) if (!source) known.delete(key);
+}
+
 /** Draw what is known at once, and ask again if that is old. */
 export function showPicture(frame, collection, id) {
   const key = `${collection}/${id}`;
   const kept = known.get(key);
   if (kept) draw(frame, id, kept.source);
-  if (kept && Date.now() - kept.at < (kept.source ? PICTURE_MS : ABSENCE_MS)) return frame;
+  if (kept && Date.now() - kept.at < PICTURE_MS) return frame;
   if (wanted.push({ collection, id, key, frame }) === 1) queueMicrotask(fetchWanted);
   return frame;
 }

@@ -1,6 +1,7 @@
 // What the reviewer is looking at. It lives in the address, so links, reloading and Back all work.
 
 export const PAGE_SIZE = 60;
+const LAST_PAGE = Math.floor(2 ** 31 / PAGE_SIZE); // that the API can be asked for
 const ORDERS = ["refined", "input", "suspect", "informative"];
 const DEFAULTS = { collection: null, label: null, order: "refined", page: 1, hide: false };
 const listeners = [];
@@ -11,7 +12,7 @@ function fromAddress() {
     collection: query.get("collection") || null,
     label: query.get("label") || null,
     order: ORDERS.includes(query.get("order")) ? query.get("order") : DEFAULTS.order,
-    page: Math.max(1, Number.parseInt(query.get("page"), 10) || 1),
+    page: Math.min(Math.max(1, Number.parseInt(query.get("page"), 10) || 1), LAST_PAGE),
     hide: query.get("hide") === "true",
   };
 }

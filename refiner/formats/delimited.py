@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from refiner import limits
 from refiner.errors import BadFile
 from refiner.formats import formulas, names
 from refiner.formats.ahead import ahead
@@ -28,6 +29,7 @@ from refiner.formats.numbers import is_fraction, is_number
 _DELIMITERS = ",;\t|"
 _BLOCK_BYTES = 2 << 20
 _COLUMN_BYTES = 4 << 10  # each column of a block has a fixed cost
+_MOST_COLUMNS = max(2 * limits.LABELS, limits.DIMENSIONS) + 1000  # with a flag for each label, and some to leave out
 _SNIFFED_CHARACTERS = 400  # of each line: the sniffer's time grows with the cells it is shown
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average"}
 
@@ -56,6 +58,9 @@ def _shape(file: InputFile) -> _Shape:
     filled = [(last, cells) for _, last, cells in _rows(file, file.sample, delimiter) if any(cells)]
     if not filled:
         raise file.error("it has no rows")
+    if (width := len(filled[-1][1])) > _MOST_COLUMNS:  # parsing them would take long, only to be refused
+        stated = f"{limits.LABELS:,} labels or {limits.DIMENSIONS:,} dimensions"
+        raise file.error(f"it has {width:,} columns, and the limit is {stated}; is it transposed?")
     if len(filled) > 1 and (header := _fitted(file, delimiter, filled[0][1], filled[1][1])):
         return _Shape(delimiter, _tidy(pa.array(header)).to_pylist(), filled[0][0])
     at = _header_row(file, [cells for _, cells in filled])

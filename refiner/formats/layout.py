@@ -197,6 +197,8 @@ def _wide(chunk: Chunk, id: int, found: _Candidates) -> Layout:
         raise chunk.file.error(f"{count} columns are named {name!r}; rename or delete all but one")
     if len(columns) > limits.LABELS:
         raise chunk.file.error(f"it has {len(columns):,} labels, and the limit is {limits.LABELS:,}")
+    if len(name := max((chunk.names[at] for at in columns), key=len)) > limits.NAME_LENGTH:
+        raise chunk.file.error(f"the label {name[:40]!r}… is over the limit of {limits.NAME_LENGTH} characters")
     return Layout(id, columns, by=by)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from refiner import limits
 from refiner.events import Scores
 from refiner.formats.cells import Cells
 from refiner.formats.file import InputFile
@@ -15,7 +16,11 @@ from refiner.formats.tables import format_of
 def read_scores(file: InputFile, source: str, lower_is_better: bool = False) -> Iterator[Scores]:
     cells = Cells(file)
     _check_meaning(cells, source, lower_is_better)
+    labels: set[str] = set()
     for block in cells:
+        labels.update(block.labels)
+        if len(labels) > limits.LABELS:  # the service would take the first ones, and keep them
+            raise file.error(f"it has more labels than the limit of {limits.LABELS:,}; are ids and labels swapped?")
         yield Scores(block.source(source), block.ids, block.labels, np.ascontiguousarray(block.values, np.float32))
     cells.repeats.report("id" if cells.layout.wide else "id and label")
 

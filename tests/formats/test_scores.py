@@ -140,6 +140,16 @@ def test_a_bad_or_ambiguous_file_is_refused_with_the_cause(saved, content, messa
         cells(saved("scores.csv", content))
 
 
+def test_a_table_past_a_limit_is_refused_by_the_reader(saved):
+    transposed = "id," + ",".join(f"{at}.jpg" for at in range(30_000)) + "\ncat" + ",0.5" * 30_000
+    with pytest.raises(BadFile, match="it has 30,001 columns"):
+        cells(saved("a.csv", transposed))
+    with pytest.raises(BadFile, match="more labels than the limit of 10,000"):
+        cells(saved("b.csv", "id,label,score\n" + "".join(f"cat,{at}.jpg,0.5\n" for at in range(10_001))))
+    with pytest.raises(BadFile, match="over the limit of 256 characters"):
+        cells(saved("c.csv", f"id,{'x' * 257}\na,0.5\n"))
+
+
 def test_hints_settle_what_is_ambiguous(saved):
     assert cells(saved("a.csv", "id;cat\na;1,250\n", decimal=",")) == {("a", "cat"): 1.25}
     assert cells(saved("b.csv", "id cat\na 0.5\n", delimiter=" ")) == {("a", "cat"): 0.5}

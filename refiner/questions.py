@@ -188,6 +188,7 @@ class Inputs(Question[Rows]):
 class ListVerdicts(Question[list[Verdict]]):
     label: Name | None = None
     by: Name | None = None
+    id: Id | None = None
 
 
 AnyQuestion = Explain | Suspects | Rerank | Predict | Browse | Inputs | ListVerdicts

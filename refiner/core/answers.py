@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from refiner import questions as q
+from refiner.core import queues
 from refiner.core.arrays import Floats, Ints, as_rows
 from refiner.core.contents import Contents
 from refiner.core.inputs import input_rows
-from refiner.core.method.teaching import worth
 from refiner.core.outside import predict
 from refiner.core.rerank import rerank
 from refiner.core.solution import Solution
@@ -19,7 +19,6 @@ from refiner.errors import BadQuestion, NotFound
 from refiner.table import is_reached, probabilities
 
 _NEIGHBOURS_SHOWN = 24
-_SLIGHT = 0.01  # a doubt that is not worth anyone's look
 
 
 class Answers:
@@ -89,15 +88,15 @@ class Answers:
         columns, found = as_rows(map(self._column, labels)), []
         for rows in self._solution.slices(self._items.living()) if labels else []:
             given, refined = self._own_log_odds(rows)[:, columns], self._packed[rows][:, columns]
-            doubts = _doubt(given, refined)
+            doubts = queues.doubt(given, refined)
             worst = doubts.argmax(axis=1)
-            for at in _best(doubts.max(axis=1), question.limit).tolist():
+            for at in queues.best(doubts.max(axis=1), question.limit).tolist():
                 cell = at, worst[at]
                 found.append((float(doubts[cell]), int(rows[at]), labels[worst[at]], given[cell], refined[cell]))
         return [
             q.Suspect(self._name(row), label, _score(given), _score(refined), doubt, self._said(row, label))
             for doubt, row, label, given, refined in sorted(found, reverse=True)[: question.limit]
-            if doubt > _SLIGHT
+            if doubt > queues.SLIGHT
         ]
 
     def _browse(self, question: q.Browse) -> q.Listing:
@@ -105,15 +104,10 @@ class Answers:
         refined, given = np.zeros(len(rows), np.float32), np.full(len(rows), np.nan, np.float32)
         if label in self._contents.columns:
             refined, given = self._packed[:, self._column(label)][rows], self._solution.inputs(label)[rows]
-        rulings, priority = (
-            self._contents.verdicts.by_label.get(label, {}),
-            self._priority(question, rows, refined, given),
+        shown, total = queues.page(self._contents, question, rows, refined, given)
+        places = zip(
+            queues.places(refined, shown), queues.places(given, shown), is_reached(refined[shown]).tolist(), strict=True
         )
-        if question.hide_labelled or question.order == "informative":
-            priority[np.searchsorted(rows, as_rows(rulings))] = -np.inf
-        total = int((priority > -np.inf).sum())
-        shown = _best(priority, min(question.offset + question.limit, total))[question.offset :]
-        places = zip(_places(refined, shown), _places(given, shown), is_reached(refined[shown]).tolist(), strict=True)
         rivals, cards = self._contents.rivals(label), []
         for at, (place, input_place, reached) in zip(shown.tolist(), places, strict=True):
             row, silent = int(rows[at]), np.isnan(given[at])
@@ -130,27 +124,16 @@ class Answers:
                     rival=rival,
                 )
             )
+        rulings = self._contents.verdicts.by_label.get(label, {})
         positive = sum(ruling.positive for ruling in rulings.values())
         return q.Listing(cards, total, positive, len(rulings) - positive, len(rows) - len(rulings))
-
-    def _priority(self, question: q.Browse, rows: Ints, refined: Floats, given: Floats) -> Floats:
-        """Larger comes first, and −∞ is left out."""
-        match question.order:
-            case "refined":
-                return refined.copy()
-            case "input":
-                return np.nan_to_num(given, nan=-1e30)
-            case "suspect":
-                doubt = _doubt(given, refined)
-                return np.where(doubt > _SLIGHT, doubt, -np.inf)
-            case "informative":
-                return np.array(worth(refined, given, self._contents.graph.edges.degrees[rows].sum(axis=1)), float)
 
     def _list_verdicts(self, question: q.ListVerdicts) -> list[q.Verdict]:
         return [
             q.Verdict(self._name(row), label, *ruling)
             for row, label, ruling in self._contents.verdicts
             if question.label in (None, label) and question.by in (None, ruling.by)
+            if question.id in (None, self._items.names[row])
         ]
 
     def _said(self, row: int, label: str) -> list[q.Said]:
@@ -180,23 +163,3 @@ class Answers:
 
 def _score(log_odds: Any) -> float:
     return float(probabilities(np.asarray(log_odds)))
-
-
-def _doubt(given: Floats, refined: Floats) -> Floats:
-    """How far the refined score has moved against the side of a half that the input took."""
-    return np.nan_to_num(np.sign(given) * (probabilities(given) - probabilities(refined))).clip(0)
-
-
-def _best(values: Floats, count: int) -> Ints:
-    """The places of the largest values, largest first. Ties keep their order, so that pages do not overlap."""
-    if not 0 < count < len(values):
-        return np.argsort(-values, kind="stable")[:count]
-    least = np.partition(values, -count)[-count]
-    above, level = np.flatnonzero(values > least), np.flatnonzero(values == least)
-    return np.append(above[np.argsort(-values[above], kind="stable")], level[: count - len(above)])
-
-
-def _places(values: Floats, chosen: Ints) -> list[int]:
-    """From 1, largest first; tied values share a place."""
-    places: list[int] = (np.searchsorted(np.sort(-values), -values[chosen]) + 1).tolist()
-    return places

@@ -70,8 +70,7 @@ async def suspects(current: Named, label: Only = None, limit: Limit = 20) -> Sus
 @get("/verdicts")
 async def verdicts(current: Named, label: Only = None, by: Only = None, id: OnlyItem = None) -> VerdictList:
     """The verdicts that stand, with their authors and times."""
-    standing = await ask(current, questions.ListVerdicts(label, by))
-    return VerdictList([verdict for verdict in standing if id in (None, verdict.id)])
+    return VerdictList(await ask(current, questions.ListVerdicts(label, by, id)))
 
 
 @post("/rerank", status_code=200)

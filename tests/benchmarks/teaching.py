@@ -12,7 +12,8 @@ from refiner.limits import PAGE
 from refiner.questions import Browse
 from tests.benchmarks.cases import load_all
 
-TOTALS = (5, 10, 20, 40)  # verdicts a label
+TOTALS = (2, 5, 10, 20, 40)  # verdicts a label
+DRAWS = 3  # of the random ones
 
 
 def from_queue(engine, label, allowed, count, random):
@@ -26,11 +27,11 @@ def at_random(engine, label, allowed, count, random):
     return random.permutation(np.flatnonzero(allowed))[:count].tolist()
 
 
-def curve(case, choose, totals):
+def curve(case, choose, seed=0):
     """The quality of the published scores, in which judged items are pinned, after each total."""
-    engine, random, ids = case.engine(), np.random.default_rng(0), np.array(case.ids)
+    engine, random, ids = case.engine(), np.random.default_rng(seed), np.array(case.ids)
     open_cells, qualities = (case.truth >= 0) & (case.verdicts == 0), [case.quality(engine.table().scores)]
-    for count in np.diff([0, *totals]):
+    for count in np.diff([0, *TOTALS]):
         for column, label in enumerate(case.labels):
             rows = np.array(choose(engine, label, open_cells[:, column], count, random), int)
             open_cells[rows, column], right = False, case.truth[rows, column] == 1
@@ -41,16 +42,26 @@ def curve(case, choose, totals):
     return qualities
 
 
+def show(name, taught, chance):
+    """The last figure is the most verdicts from the queue that it takes to match random ones, as a share of those."""
+    counts = [0, *TOTALS]
+    needed = np.interp(chance[1:], np.maximum.accumulate(taught), counts, right=np.inf) / TOTALS
+    queue, random = (" ".join(f"{quality:.4f}" for quality in qualities) for qualities in (taught, chance))
+    print(f"{name:24} queue {queue}   random {random}   share {needed.max():.2f}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("names", nargs="*")
     args = parser.parse_args()
     print(f"mAP after 0, {', '.join(map(str, TOTALS))} verdicts a label")
+    curves = []
     for case in load_all(args.folder, args.names):
-        taught, chance = (curve(case, choose, TOTALS) for choose in (from_queue, at_random))
-        cells = (" ".join(f"{quality:.4f}" for quality in qualities) for qualities in (taught, chance))
-        print(f"{case.name:24} queue {next(cells)}   random {next(cells)}", flush=True)
+        chance = np.mean([curve(case, at_random, seed) for seed in range(DRAWS)], axis=0)
+        curves.append([curve(case, from_queue), chance])
+        show(case.name, *curves[-1])
+    show("mean", *np.mean(curves, axis=0))
 
 
 if __name__ == "__main__":

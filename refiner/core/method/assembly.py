@@ -10,6 +10,7 @@ from refiner.core.method.context import Context, coverage, deviations
 from refiner.core.method.hearing import Hearing
 from refiner.core.method.keyed import Keyed
 from refiner.core.method.odds import column_means, shift_to_rates
+from refiner.core.method.probe import Space
 from refiner.core.method.rates import bounded
 from refiner.core.method.refinement import Refinement
 from refiner.core.method.scales import LISTS, Kind
@@ -29,9 +30,9 @@ def assemble(hearing: Hearing, context: Context, blend: Blend, guesses: Keyed) -
     gate = 1 - (1 - blend.context) * heard
     context.matched_evidence(3)
     heard_bias = (1 - blend.context) * _lead(hearing, context.evidence())
-    correction, corrected = _correction(hearing, context, blend)
-    base = hearing.neutral + gate * context.bias + heard * heard_bias + corrected
-    of_own, of_neighbours, of_probe = _factors(hearing, context, blend, base, gate)
+    space, correction, corrected = _correction(hearing, context, blend)
+    base = hearing.neutral + gate * context.bias + heard * heard_bias
+    of_own, of_neighbours, of_probe, of_correction = _factors(hearing, context, blend, base, gate, corrected)
     neighbours, probe = context.terms()
     scores = base + of_own * blend.own * own + gate * (of_neighbours * neighbours + of_probe * probe)
     return Refinement(
@@ -40,10 +41,10 @@ def assemble(hearing: Hearing, context: Context, blend: Blend, guesses: Keyed) -
         neighbour_slopes=of_neighbours * context.calibration.slopes[0],
         context_bias=context.bias,
         heard_bias=heard_bias,
-        bias=_final_bias(hearing, scores, own, context.placed),
+        bias=_final_bias(hearing, scores + of_correction * corrected, own, context.placed),
         own_weight=of_own * blend.own,
         context_weight=blend.context,
-        probe=context.space.probe(np.hstack([of_probe * context.coefficients, correction])),
+        probe=context.space.probe(of_probe * context.coefficients).beside(space.probe(of_correction * correction)),
         guesses=guesses,
     )
 
@@ -70,27 +71,31 @@ def _final_bias(hearing: Hearing, scores: Floats, own: Floats, placed: Bools) ->
     return bias
 
 
-def _factors(hearing: Hearing, context: Context, blend: Blend, base: Floats, gate: Floats) -> list[float]:
+def _factors(
+    hearing: Hearing, context: Context, blend: Blend, base: Floats, gate: Floats, corrected: Floats
+) -> list[float]:
     if not (marks := hearing.marks * context.placed).any():
-        return [1.0, 1.0, 1.0]
+        return [1.0] * 4
     neighbours, probe = context.terms()
     if not hearing.link.exclusive:
         neighbours = context.held_out_term(hearing.seeds())
     room = max(_ROOM, 0.1 / max(blend.context, 0.1))  # a muted context needs more room to come back
-    terms = [blend.own * hearing.evidence(), gate * neighbours, gate * probe]
-    return list(multipliers(hearing.link, base, terms, [_ROOM, room, room], marks).tolist())
+    terms = [blend.own * hearing.evidence(), gate * neighbours, gate * probe, corrected]
+    return list(multipliers(hearing.link, base, terms, [_ROOM, room, room, _ROOM], marks).tolist())
 
 
-def _correction(hearing: Hearing, context: Context, blend: Blend) -> tuple[Floats, Floats]:
+def _correction(hearing: Hearing, context: Context, blend: Blend) -> tuple[Space, Floats, Floats]:
     """A probe of the verdicts alone, and its term, for rankings whose context is muted and so cannot carry them.
 
-    It counts by the share of the judged members that were wrong.
+    It counts by the share of the judged members that were wrong. All views weigh the same in it: the one that best
+    tells a list's members from other items, such as the tags that were searched, need not tell right from wrong ones.
     """
     if hearing.link.exclusive or not hearing.only(Kind.RANKING) or not hearing.marks.any():
-        return np.zeros_like(context.coefficients), np.zeros(hearing.shape, np.float32)
+        return context.space, np.zeros_like(context.coefficients), np.zeros(hearing.shape, np.float32)
     judged = hearing.marks[hearing.heard]
     wrong = np.count_nonzero(judged < 0) / (np.count_nonzero(judged) + _PRESUMED_RIGHT)
     signs = np.where(hearing.marks < 0, -0.5 * hearing.heard, hearing.marks).astype(np.float32)  # wrong ones vary more
-    coefficients, probed = context.space.regress(signs, coverage(hearing.judged))
+    space = context.surroundings.even_space
+    coefficients, probed = space.regress(signs, coverage(hearing.judged))
     gains = np.float32(CORRECTION * wrong * (1 - blend.context)) / deviations(probed)
-    return coefficients * gains, probed * gains
+    return space, coefficients * gains, probed * gains

@@ -24,7 +24,7 @@ _ROUGHER = 2.0  # times as many edges as the walk's classes cut; a walk is smoot
 
 class Context:
     def __init__(self, hearing: Hearing, surroundings: Surroundings) -> None:
-        self._hearing, self._surroundings, self._link = hearing, surroundings, hearing.link
+        self._hearing, self.surroundings, self._link = hearing, surroundings, hearing.link
         self.space, self.placed = surroundings.space, surroundings.space.placed
         self.calibration = Calibration.start(
             GROUP_SLOPES if self._link.exclusive else INDEPENDENT_SLOPES, hearing.shape[1]
@@ -42,7 +42,7 @@ class Context:
 
         The probe is heeded less, now and later, if its classes cut through the graph far more than the walk's do.
         """
-        hearing, surroundings, labels = self._hearing, self._surroundings, len(self.bias)
+        hearing, surroundings, labels = self._hearing, self.surroundings, len(self.bias)
         masses = np.maximum(seeds + hearing.rates, 0) * hearing.known
         arrived = np.maximum(surroundings.field(masses, alpha=_FAR_ALPHA), 0) + _FAINT * masses.mean(axis=0) + 1e-30
         walked = np.log(arrived / row_sums(arrived) + STRAY / 2 / labels)
@@ -55,8 +55,8 @@ class Context:
 
     def observe(self, seeds: Floats) -> None:
         """Spread these seeds and fit the probe to them, each item being left out of its own result."""
-        self._field = self._surroundings.field(seeds, self._field)
-        around = self._surroundings.around(seeds, self._field)
+        self._field = self.surroundings.field(seeds, self._field)
+        around = self.surroundings.around(seeds, self._field)
         if self._link.exclusive:  # a guess is worth something between evidence and silence
             coefficients, probed = self.space.regress(seeds, self._coverage**0.5)
             unit = np.sqrt(np.square(deviations(probed)).mean())
@@ -83,7 +83,7 @@ class Context:
 
     def held_out_term(self, seeds: Floats) -> Floats:
         """The neighbours' term at the judged items, exactly without their own seeds: faint fields need that."""
-        around = self._surroundings.held_out(seeds, np.flatnonzero(self._hearing.judged.any(axis=1)))
+        around = self.surroundings.held_out(seeds, np.flatnonzero(self._hearing.judged.any(axis=1)))
         return np.asarray(self.spread().feature(around) * self.calibration.slopes[0])
 
     def evidence(self) -> Floats:

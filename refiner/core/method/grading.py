@@ -33,14 +33,16 @@ def recalibrate(hearing: Hearing, context: Floats) -> None:
             one.keep_direction()
 
 
-def weigh(hearing: Hearing, truth: Floats) -> None:
-    """Set each source's doubt, kin and weight, given the best present guess at the truth."""
+def weigh(hearing: Hearing, beliefs: Floats) -> None:
+    """Set each source's doubt, kin and weight, given the best guess at the truth without each item's own verdicts."""
     for one in hearing.testimonies:
-        _set_doubts(one, hearing.rates, hearing.marks[one.cells])
+        _set_doubts(one, hearing.rates)
+        one.doubt *= _letdown(one, hearing.rates, beliefs[one.cells], hearing.marks[one.cells])
         one.weight = min(_credit(hearing, one), 1)
     compared = sorted(hearing.testimonies, key=lambda one: -one.counts.sum())[:_MOST_COMPARED]
     if len(compared) < 2:
         return
+    truth = hearing.link.pinned(beliefs, hearing.verdicts)
     places = np.arange(truth.size).reshape(truth.shape)
     blocks = [(places[one.cells], one.evidence(), one.spoken) for one in compared]
     correlation, cover = correlations(hearing.link, blocks, truth)
@@ -86,7 +88,7 @@ def _credit(hearing: Hearing, one: Testimony) -> float:
     return credit(hearing.options.source(one.said.source).trust)
 
 
-def _set_doubts(one: Testimony, rates: Floats, verdicts: Ints) -> None:
+def _set_doubts(one: Testimony, rates: Floats) -> None:
     """Agreement alone cannot tell a strong source from one that is merely different, so its own word counts too."""
     chances, blind = one.chances(rates), rates[one.columns]
     one.doubt, one.stated_doubt = doubt(chances, one.spoken, blind), np.inf
@@ -94,10 +96,21 @@ def _set_doubts(one: Testimony, rates: Floats, verdicts: Ints) -> None:
         stated = doubt(one.stated_chances(rates), one.spoken, blind)
         if stated * _BOAST > one.doubt:
             one.doubt, one.stated_doubt = float(np.sqrt(one.doubt * stated)), stated
-    judged = one.spoken * (one.link.bearing(verdicts > 0) if one.link.exclusive else verdicts != 0)
-    if judged.any():
-        errors, blind_errors = (np.vdot(np.square(guess - (verdicts > 0)), judged) for guess in (chances, blind))
-        one.doubt = float((one.doubt * PRIOR_VERDICTS + errors) / (PRIOR_VERDICTS + blind_errors))
+
+
+def _letdown(one: Testimony, rates: Floats, beliefs: Floats, verdicts: Ints) -> float:
+    """The source's errors on the judged cells, as a multiple of those expected on these very cells.
+
+    People judge the best items, or the hardest, so their rate of errors says nothing by itself.
+    """
+    if not verdicts.any():
+        return 1.0
+    chances, judged = one.chances(rates), one.spoken * (one.link.bearing(verdicts > 0) | (verdicts != 0))
+    found, expected = (
+        np.vdot(np.square(chances - truth) + truth * (1 - truth), judged) + PRIOR_VERDICTS * one.doubt
+        for truth in (one.link.pinned(beliefs, verdicts), beliefs)
+    )
+    return float(found / expected)
 
 
 def _leaning(one: Testimony, chances: Floats) -> Floats:

@@ -59,7 +59,7 @@ class Learner:
         own = hearing.evidence()
         for _ in range(STEPS):  # the context proves itself first, or a useless one would drag the sources down with it
             context.improve(own)
-        weigh(hearing, self._truth())
+        weigh(hearing, self._beliefs())
         self._grade()
         reconsider(hearing, context.evidence())
         self._grade()
@@ -85,10 +85,12 @@ class Learner:
             if rates_follow and not hearing.verbatim:
                 hearing.rates = followed(self._link, hearing.rates, joint, hearing.shares)
             recalibrate(hearing, context.matched_evidence())
-        weigh(hearing, self._truth())
+        weigh(hearing, self._beliefs())
         if not rates_follow and not hearing.verbatim:
             hearing.rates = hearing.stated_rates()
 
+    def _beliefs(self) -> Floats:
+        return self._link.chances(self._hearing.neutral + self._hearing.evidence() + self._context.evidence())
+
     def _truth(self) -> Floats:
-        scores = self._hearing.neutral + self._hearing.evidence() + self._context.evidence()
-        return self._link.pinned(self._link.chances(scores), self._hearing.verdicts)
+        return self._link.pinned(self._beliefs(), self._hearing.verdicts)

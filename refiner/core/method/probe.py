@@ -28,6 +28,14 @@ class Probe:
                 outputs += (matrix @ weights - offset) * present
         return outputs, placed
 
+    def beside(self, other: Probe) -> Probe:
+        """This one's outputs and then the other's, which has the same views."""
+        maps = {
+            view: (np.hstack([weights, other.maps[view][0]]), np.hstack([offset, other.maps[view][1]]))
+            for view, (weights, offset) in self.maps.items()
+        }
+        return Probe(maps, self.width + other.width)
+
 
 class Space:
     """The views side by side, centred, weighted and rotated so that a ridge regression is a division."""

@@ -24,7 +24,14 @@ class Surroundings:
         self.rows, self._graphs = len(sample.weights), sample.graphs
         views = sorted({*sample.graphs, *sample.batch.vectors})
         self.view_weights = dict.fromkeys(views, 1.0) | weigh_views(sample.graphs, impression)
-        self.space = Space(sample.batch.vectors if sample.batch.degrees.any() else {}, self.view_weights, self.rows)
+        self._vectors = sample.batch.vectors if sample.batch.degrees.any() else {}
+        self.space = Space(self._vectors, self.view_weights, self.rows)
+
+    @cached_property
+    def even_space(self) -> Space:
+        """With the same weight on each view."""
+        even = dict.fromkeys(self.view_weights, 1.0)
+        return self.space if even == self.view_weights else Space(self._vectors, even, self.rows)
 
     def field(self, seeds: Floats, start: Floats | None = None, alpha: float = ALPHA) -> Floats:
         return solve(self._graphs, self._walk(seeds, alpha), seeds, start)

@@ -169,3 +169,11 @@ def test_rejecting_stray_votes_for_a_label_does_not_count_against_its_true_membe
         for given in (None, verdicts)
     )
     assert after > before - HARM
+
+
+def test_a_few_more_random_verdicts_do_not_skew_the_base_rates():
+    first = np.zeros(TRUTH.shape)
+    first[TRUTH.argmax(axis=0), np.arange(10)] = 1
+    more = [np.maximum(first, some_verdicts(15, seed)) for seed in range(4)]
+    rates = [expit(refined(sample(verdicts=verdicts))).mean(axis=0) for verdicts in more]
+    assert np.abs(np.array(rates) - TRUTH.mean(axis=0)).mean() < 0.012

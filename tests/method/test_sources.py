@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from refiner.core import method
 from refiner.core.options import SourceSettings
 from tests.method.samples import (
     BLURRED,
@@ -148,3 +149,17 @@ def test_one_odd_cell_does_not_change_how_the_rest_are_read(scores, odd):
     spoilt[0, 0] = odd
     clean, found = (expit(refined(sample({"source": one}, serials=EVENTS, groups=False))) for one in (scores, spoilt))
     assert np.abs(found - clean).mean() < 0.005
+
+
+@pytest.mark.parametrize("chosen", ["best", "hardest"])
+def test_verdicts_on_a_chosen_few_do_not_change_how_sources_are_graded(chosen):
+    sources = {f"part{start}": classifier(columns=(start, start + 16)) for start in (8, 24, 40)}
+    before = refined(sample(sources))
+    rows = np.argsort(-before if chosen == "best" else np.abs(before), axis=0)[:15]
+    verdicts = np.zeros(TRUTH.shape)
+    np.put_along_axis(verdicts, rows, np.take_along_axis(2 * TRUTH - 1, rows, axis=0), axis=0)
+    old, new = (
+        [witness.slopes.mean() for (witness,) in method.fit(given).parts[0][1].panel.witnesses.values()]
+        for given in (sample(sources), sample(sources, verdicts=verdicts))
+    )
+    assert new == pytest.approx(old, rel=0.25)

@@ -32,7 +32,7 @@ def pooled_rates(link: Link, stated: Floats, support: Floats, verdicts: Ints) ->
     known = ~np.isnan(stated)
     counts, total = support @ np.where(known, stated, 0), support @ known
     if link.exclusive:
-        return bounded(link, counts + _EVEN_START + (verdicts > 0).sum(axis=0))
+        return bounded(link, counts + _EVEN_START + _beyond_chance((verdicts > 0).sum(axis=0)))
     return bounded(link, (counts + UNKNOWN_RATE) / (total + 1))
 
 
@@ -68,6 +68,13 @@ def bounded(link: Link, rates: Floats) -> Floats:
         rates = np.maximum(rates / rates.sum(), _RAREST / len(rates))
         return np.asarray(rates / rates.sum(), np.float32).clip(max=1 - _RAREST)
     return rates.clip(_RAREST, _COMMONEST).astype(np.float32)
+
+
+def _beyond_chance(counts: Ints) -> Floats:
+    """Shrunk towards their mean by as much as chance alone would scatter them (James and Stein)."""
+    mean = counts.mean()
+    scatter = np.square(counts - mean).sum() / max(len(counts) - 1, 1)
+    return np.asarray(mean + (counts - mean) * max(1 - mean / max(scatter, 1e-9), 0))
 
 
 def _independent_rates(one: Testimony) -> Floats:

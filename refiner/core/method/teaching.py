@@ -35,7 +35,7 @@ def syllabus(worth: Floats, views: Iterable[Floats], judged: int) -> Iterator[in
     Next is the item whose verdict would most reduce the doubt about all, each counted by its worth, in a Gaussian
     process over the vectors. So it stands for many, and is unlike those that were judged or come before it.
     """
-    size = len(worth)
+    size, worth = len(worth), np.sqrt(worth.clip(0))  # flattened, since it rests on rough chances
     joint = _likeness(views, size + judged) + _NOISE * np.eye(size + judged)
     left = joint[:size, :size] - joint[:size, size:] @ np.linalg.solve(joint[size:, size:], joint[size:, :size])
     waiting = list(range(size))

@@ -70,6 +70,8 @@ class Engine:
         graded = self._graded(event) if isinstance(event, Verdicts) else None
         self.contents.apply(event, at)
         self._fresh = False
+        if isinstance(event, Verdicts):
+            self._quality.forget(self._withdrawn(event))
         if graded:
             self._quality.record(*graded)
 
@@ -195,8 +197,8 @@ class Engine:
         if self.settled:
             self.settled_mark = self._mark
 
-    def _graded(self, event: Verdicts) -> tuple[Floats, Floats, Floats] | None:
-        """The truth, the input and the refined score of each item that gets its first verdict for the label."""
+    def _graded(self, event: Verdicts) -> tuple[list[tuple[str, str, bool]], Floats, Floats] | None:
+        """Each verdict that is its item's first, with the input and the refined score before it."""
         if self.contents.upheaval or event.label not in self.contents.columns:
             return None
         positive, negative = self.items.known(event.positive), self.items.known(event.negative)
@@ -204,7 +206,16 @@ class Engine:
         refined = self.packed[rows, column]
         first = (refined != 0) & ~self.contents.verdicts.mentions(rows)
         given = self._solution.model.own_log_odds(self.contents.batch(rows, with_vectors=False))[:, column]
-        return (np.arange(len(rows)) < len(positive))[first].astype(float), given[first], refined[first]
+        signs = (np.flatnonzero(first) < len(positive)).tolist()
+        verdicts = [(id, event.label, sign) for id, sign in zip(self.items.named(rows[first]), signs, strict=True)]
+        return verdicts, given[first], refined[first]
+
+    def _withdrawn(self, event: Verdicts) -> Iterator[tuple[str, str, bool]]:
+        """The verdicts that no longer stand after the event, if they ever did: a slip must not grade anything."""
+        standing = self.contents.verdicts.by_label.get(event.label, {})
+        for id in (*event.positive, *event.negative, *event.clear):
+            ruling = standing.get(row) if (row := self.items.get(id)) is not None else None
+            yield from ((id, event.label, sign) for sign in (True, False) if not ruling or ruling.positive != sign)
 
 
 def _fitted(sample: Callable[[], Sample]) -> Model:

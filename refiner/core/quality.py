@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -12,15 +13,24 @@ from refiner.table import probabilities
 
 _RECENT = 1000
 
+Graded = tuple[str, str, bool] | int  # a verdict's id, label and sign, or where those were not stored a number
+
 
 class QualityMeter:
-    def __init__(self) -> None:
-        self.errors: deque[list[float]] = deque(maxlen=_RECENT)  # squared: the input's, then the refined score's
+    def __init__(self, errors: Iterable[tuple[Graded, list[float]]] = ()) -> None:
+        self.errors = dict(errors)  # squared: the input's, then the refined score's
 
-    def record(self, truth: Floats, given: Floats, refined: Floats) -> None:
+    def record(self, verdicts: list[tuple[str, str, bool]], given: Floats, refined: Floats) -> None:
         """From log-odds. A verdict counts only where both had an opinion."""
+        truth = np.array([positive for _, _, positive in verdicts], float)
         errors = (probabilities(np.column_stack([given, refined])) - truth[:, None]) ** 2
-        self.errors.extend(errors[~np.isnan(errors).any(axis=1)].tolist())
+        counted = np.flatnonzero(~np.isnan(errors).any(axis=1))[-_RECENT:].tolist()
+        self.errors.update((verdicts[at], errors[at].tolist()) for at in counted)
+        self.forget(list(islice(self.errors, max(len(self.errors) - _RECENT, 0))))
+
+    def forget(self, verdicts: Iterable[Graded]) -> None:
+        for verdict in verdicts:
+            self.errors.pop(verdict, None)
 
     def report(self) -> Quality | None:
-        return Quality(len(self.errors), *np.mean(self.errors, axis=0).tolist()) if self.errors else None
+        return Quality(len(self.errors), *np.mean([*self.errors.values()], axis=0).tolist()) if self.errors else None

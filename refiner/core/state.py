@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from refiner.core.contents import Contents, Upheaval
 from refiner.core.evidence import Voice
 from refiner.core.options import Options
-from refiner.core.quality import QualityMeter
+from refiner.core.quality import Graded, QualityMeter
 from refiner.core.sheet import Sheet
 from refiner.core.vectors import Vectors
 from refiner.core.verdicts import Ruling
@@ -34,6 +34,7 @@ class _Header(msgspec.Struct):
     sheets: list[tuple[Voice, list[str]]]
     verdicts: list[tuple[int, str, Ruling]]
     errors: list[list[float]]
+    graded: list[Graded] = []  # the verdict behind each of `errors`
 
 
 def capture(contents: Contents, quality: QualityMeter) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -46,7 +47,8 @@ def capture(contents: Contents, quality: QualityMeter) -> Iterator[tuple[str, ND
         views=list(views),
         sheets=[(voice, list(sheet.columns)) for voice, sheet in sheets.items()],
         verdicts=list(contents.verdicts),
-        errors=list(quality.errors),
+        errors=list(quality.errors.values()),
+        graded=list(quality.errors),
     )
     arrays: dict[str, NDArray[Any]] = {
         "header": np.frombuffer(msgspec.json.encode(header), np.uint8),
@@ -74,7 +76,7 @@ def capture(contents: Contents, quality: QualityMeter) -> Iterator[tuple[str, ND
 
 def restore(arrays: Arrays) -> tuple[Contents, QualityMeter]:
     header = msgspec.json.decode(arrays["header"].tobytes(), type=_Header)
-    contents, quality = Contents(), QualityMeter()
+    contents = Contents()
     contents.options, contents.serial = header.options, header.serial
     contents.columns = {label: at for at, label in enumerate(header.labels)}
     contents.items.restore(header.ids, arrays["declared"])
@@ -86,11 +88,10 @@ def restore(arrays: Arrays) -> tuple[Contents, QualityMeter]:
         contents.verdicts.put(*verdict)
     for at, name in enumerate(header.views):
         _restore_view(contents, at, name, arrays)
-    quality.errors.extend(header.errors)
     contents.touched.add(contents.items.living())
     contents.drift.add("structure")
     contents.upheaval = Upheaval.ESTIMATES
-    return contents, quality
+    return contents, QualityMeter(zip(header.graded or count(), header.errors, strict=False))
 
 
 def _restore_view(contents: Contents, at: int, name: str, arrays: Arrays) -> None:

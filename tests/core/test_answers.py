@@ -101,3 +101,31 @@ def test_verdicts_grade_the_input_against_the_refined_scores():
     assert 0 < quality.refined_error < quality.input_error
     listing = engine.answer(q.Browse("1", hide_labelled=True))
     assert (listing.positive, listing.total) == (len(positive), HELD_OUT - 300)
+
+
+def test_a_verdict_that_is_undone_or_reversed_grades_nothing_even_after_a_restart():
+    engine = loaded()
+    engine.apply(events.Verdicts(label="1", positive=["1", "2", "3"]))
+    engine = Engine.restored(dict(engine.capture()))
+    engine.apply(events.Verdicts(label="1", positive=["1"], negative=["2"], clear=["3"]))
+    assert engine.summary().quality.verdicts == 1
+
+
+def test_the_teaching_queue_holds_doubtful_items_and_no_two_copies_of_one():
+    engine = loaded()
+    first = engine.answer(q.Browse("8", "informative", limit=1)).cards[0].id
+    copies, rows = [f"copy{number}" for number in range(5)], [int(first)] * 5
+    engine.apply(events.checked(events.Items(ids=copies, vectors={"v": PIXELS[rows]})))
+    engine.apply(
+        events.checked(events.Scores(source="crowd", ids=copies, labels=LABELS, scores=np.eye(10)[VOTES[rows]]))
+    )
+    cards = engine.answer(q.Browse("8", "informative", limit=10)).cards
+    assert sum(card.id in (first, *copies) for card in cards) <= 1
+    scores = engine.table().scores[:, 8]
+    assert min(card.score * (1 - card.score) for card in cards) > np.quantile(scores * (1 - scores), 0.85)
+
+
+def test_the_teaching_queue_pages_alike_whatever_the_page_size(engine):
+    whole = engine.answer(q.Browse("2", "informative", limit=280)).cards
+    pages = [engine.answer(q.Browse("2", "informative", offset, 70)).cards for offset in range(0, 280, 70)]
+    assert [card for page in pages for card in page] == whole

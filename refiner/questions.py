@@ -136,6 +136,7 @@ class Summary(Struct):
     views: list[ViewReport]
     sources: list[SourceReport]
     quality: Quality | None
+    lower_is_better: list[str] = []  # the sources that are set so, whether or not they have spoken
 
 
 class Question(Struct, Generic[Answer], tag=True, forbid_unknown_fields=True):

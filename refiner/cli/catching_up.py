@@ -9,10 +9,12 @@ import click
 
 from refiner.cli.common import progress
 from refiner.cli.notes import counted, note
-from refiner.errors import BadEvent, Unavailable
+from refiner.errors import BadEvent, NotFound, Unavailable
 
 if TYPE_CHECKING:
     from refiner.client import Client, Collection
+
+_SETTING_SECONDS = 10
 
 wait_option = click.option(
     "--wait",
@@ -38,3 +40,20 @@ def catch_up(client: Client, name: str, seconds: float) -> Collection:
             behind = f"{counted(status.backlog, 'event')} behind" if status.backlog else "not settled yet"
             note(f"using the last published scores, which are {behind}; see `refiner status {name}`")
     return collection
+
+
+def stored_distances(client: Client, name: str) -> list[str]:
+    """The sources that are set to `lower_is_better`. A push must know, as it puts rankings in order itself."""
+    collection = client.collection(name)
+    try:
+        status = collection.status()
+    except NotFound:
+        return []
+    if status.backlog:
+        try:
+            with suppress(BadEvent):
+                collection.wait(collection.end(), timeout=_SETTING_SECONDS if client.workers() else 0)
+        except Unavailable:
+            note("earlier pushes are still unread, so a --lower-is-better among them does not order these rankings")
+        status = collection.status()
+    return status.summary.lower_is_better if status.summary else []

@@ -9,8 +9,6 @@ import click
 from refiner.cli.catching_up import catch_up, wait_option
 from refiner.cli.common import with_client
 from refiner.cli.outputs import Output, with_output
-from refiner.cli.unmatched import require_source
-from refiner.errors import NotFound
 
 if TYPE_CHECKING:
     from refiner.client import Client
@@ -33,9 +31,4 @@ def export(name: str, output: Output, source: str | None, wait: float, client: C
     from refiner.paging import input_pages
 
     collection = catch_up(client, name, wait)
-    try:
-        output.write(collection.pages() if source is None else input_pages(collection.ask, source))
-    except NotFound:  # no empty file, which would hide a misspelt name and replace an earlier export
-        if source is not None:
-            require_source(collection, source)
-        raise
+    output.write(collection.pages() if source is None else input_pages(collection.ask, source))

@@ -9,7 +9,7 @@ from refiner.cli.common import progress
 from refiner.cli.inputs import Inputs, Opener
 from refiner.cli.notes import note
 from refiner.errors import BadEvent
-from refiner.events import Configure, Event, Items, Ranking, SourceOptions
+from refiner.events import Configure, Event, Items, Ranking
 from refiner.formats.chunk import ROWS
 from refiner.formats.file import InputFile
 from refiner.formats.ids import read_ids, read_tags
@@ -22,11 +22,15 @@ Fed = tuple[str, Event]  # an event, after the name of the file that it came fro
 ImageReader = Callable[[str, tuple[str, ...]], Iterable[Event]]  # takes the folder and the extractors' names
 
 
-def feed(inputs: Inputs, settings: Configure, open_file: Opener, read_images: ImageReader) -> Iterator[Fed]:
+def feed(
+    inputs: Inputs, settings: Configure, open_file: Opener, read_images: ImageReader, distances: Iterable[str] = ()
+) -> Iterator[Fed]:
+    """`distances` are the sources for which lower was already set to be better."""
     if settings != Configure():
         yield "the settings", settings
     yield from _items(inputs, open_file)
-    yield from _evidence(inputs, settings, open_file)
+    declared = [source for source, options in settings.sources.items() if options.lower_is_better is True]
+    yield from _evidence(inputs, {*distances, *declared}, open_file)
     if inputs.images:  # last, so that a fault in a file shows before the slow work
         yield from ((inputs.images, event) for event in read_images(inputs.images, inputs.extractor))
 
@@ -67,17 +71,14 @@ def _items(inputs: Inputs, open_file: Opener) -> Iterator[Fed]:
         yield from with_progress(file, tag_items(read_tags(file).items()))
 
 
-def _evidence(inputs: Inputs, settings: Configure, open_file: Opener) -> Iterator[Fed]:
-    def lower_is_better(source: str) -> bool:
-        return settings.sources.get(source, SourceOptions()).lower_is_better is True
-
+def _evidence(inputs: Inputs, distances: set[str], open_file: Opener) -> Iterator[Fed]:
     for source, path in inputs.scores:
         file = open_file(path)
-        yield from with_progress(file, read_scores(file, source, lower_is_better(source)))
+        yield from with_progress(file, read_scores(file, source, source in distances))
     ranked: dict[tuple[str, str], str] = {}
     for source, path in inputs.ranking:
         file = open_file(path)
-        yield from with_progress(file, _unrepeated(file, read_rankings(file, source, lower_is_better(source)), ranked))
+        yield from with_progress(file, _unrepeated(file, read_rankings(file, source, source in distances), ranked))
     for path in inputs.verdicts:
         file = open_file(path)
         yield from with_progress(file, read_verdicts(file))

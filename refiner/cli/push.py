@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from refiner.cli.catching_up import stored_distances
 from refiner.cli.common import json_option, print_json, with_client
 from refiner.cli.configuring import with_settings
 from refiner.cli.inputs import Inputs, Opener, with_inputs, with_opener
-from refiner.cli.notes import note
 
 if TYPE_CHECKING:
     from refiner.client import Client
@@ -61,13 +61,11 @@ def push(
     from refiner.cli.pictures import image_events, thumbnail_events
     from refiner.cli.sending import Push
 
-    # A ranking is put in order before it is sent, and the collection's settings cannot be read from here.
-    reversed_sources = {source for source, options in settings.sources.items() if options.lower_is_better is True}
-    if reversed_sources & {source for source, _ in inputs.ranking}:
-        note("--lower-is-better orders only the rankings of this push; give it again with later ones")
     pushing = Push(client, name)
     from_pixels = partial(image_events, (lambda: None) if check else client.extractors)
-    events = chain(feed(inputs, settings, open_file, from_pixels), thumbnail_events(thumbnails) if thumbnails else ())
+    distances = stored_distances(client, name) if inputs.ranking and not check else []
+    fed = feed(inputs, settings, open_file, from_pixels, distances)
+    events = chain(fed, thumbnail_events(thumbnails) if thumbnails else ())
     if check:
         pushing.check(events)
     else:

@@ -11,14 +11,17 @@ from refiner.errors import NotFound
 from refiner.questions import Inputs, Rows
 
 _PAGE_CELLS = 1_000_000
+_SOURCES_SHOWN = 20
 
 
 def input_rows(contents: Contents, question: Inputs) -> Rows:
     """A row for every item and a column for every label, as in the refined table."""
     voices = [voice for voice in contents.evidence.sheets if question.source in (None, voice.source)]
     if question.source is not None and not voices:
+        known = ", ".join(map(repr, sorted(contents.evidence.sources())[:_SOURCES_SHOWN]))
+        others = f"the sources are {known}" if known else "it has no sources"
         raise NotFound(
-            f"source {question.source!r} has said nothing; the sources are {sorted(contents.evidence.sources())}"
+            f"the collection holds nothing from {question.source!r}, which was retracted or never sent; {others}"
         )
     size = len(contents.items.names)
     stop = min(question.offset + _PAGE_CELLS // max(len(contents.columns), 10), size)

@@ -26,6 +26,7 @@ def summarise(contents: Contents, model: Model, quality: Quality | None) -> Summ
         views=_views(contents, model),
         sources=_sources(contents, model),
         quality=quality,
+        lower_is_better=[name for name, source in contents.options.sources.items() if source.lower_is_better],
     )
 
 

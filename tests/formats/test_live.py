@@ -55,9 +55,10 @@ def test_exporting_a_retracted_source_says_so_and_keeps_the_old_file(live):
     assert Path("s.csv").read_text() == sent
 
 
-def test_a_ranking_of_distances_needs_its_option_each_time(live):
+def test_a_source_declared_as_distances_stays_so_for_later_rankings(live):
     Path("a.run").write_text("cat Q0 near 1 0.1 t\ncat Q0 far 2 0.9 t\n")
-    assert "give it again" in live("push", "--ranking", "s=a.run", "--lower-is-better", "s").stderr
+    live("push", "--lower-is-better", "s", "--no-wait")
+    live("push", "--ranking", "s=a.run")
     assert frame(live("export", "--source", "s", "--out", "-").stdout).cat.to_dict() == {"near": 1, "far": 0.5}
 
 

@@ -85,7 +85,4 @@ class Delivery:
 
 
 def _checked_fields(event: Event) -> dict[bytes, bytes]:
-    """The check is to decode them, as the owner will."""
-    fields = events.encode(replace(event, event_id=event.event_id or uuid.uuid4().hex))
-    events.decode(fields)
-    return fields
+    return events.checked_fields(replace(event, event_id=event.event_id or uuid.uuid4().hex))

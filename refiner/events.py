@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_origin
 
 import msgspec
@@ -22,6 +23,13 @@ Metric = Literal["cosine", "l2", "chi2"]
 Method = Literal["auto", "lgc", "tag", "fmbg"]
 
 _VECTORS_FIELD = b"vectors:"
+
+
+class VettedIds(Sequence[str]):
+    """May stand for the `ids` of scores that a file's reader has checked, and spares making a string of each."""
+
+    @abstractmethod
+    def json(self) -> bytes: ...
 
 
 class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -134,10 +142,7 @@ def decode(fields: Mapping[bytes, bytes]) -> Event:
     """The checked event in a stream entry. Raises BadEvent, and nothing else, for any bad input."""
     if b"json" not in fields:
         raise BadEvent("the entry has no `json` field")
-    if len(fields[b"json"]) > limits.JSON_BYTES:
-        raise BadEvent(f"`json` is over the limit of {limits.JSON_BYTES >> 20} MiB; split it, or send binary fields")
-    if sum(map(len, fields.values())) > limits.EVENT_BYTES:
-        raise BadEvent(f"the event is over the limit of {limits.EVENT_BYTES >> 20} MiB; split it")
+    _check_size(fields)
     try:
         event: Event = _decoder.decode(fields[b"json"])
         for name, value in fields.items():
@@ -152,6 +157,17 @@ def decode(fields: Mapping[bytes, bytes]) -> Event:
 def checked(event: Event) -> Event:
     """An event built in Python, held to the same rules as one from the stream."""
     return decode(encode(event))
+
+
+def checked_fields(event: Event) -> dict[bytes, bytes]:
+    """The event's stream fields. The check is to decode them, as the owner will, but for rows that are vetted."""
+    fields = encode(event)
+    if isinstance(event, Scores) and isinstance(event.ids, VettedIds):
+        _check_size(fields)
+        checked(msgspec.structs.replace(event, ids=[], scores=np.empty((0, 0), np.float32)))
+    else:
+        decode(fields)
+    return fields
 
 
 def encode(event: Event) -> dict[bytes, bytes]:
@@ -181,7 +197,8 @@ def _fields(event: Event) -> dict[bytes, bytes]:
             event = msgspec.structs.replace(event, vectors={})
         case Scores() if event.scores is not UNSET:
             binary = {b"scores": _pack(event.scores)}
-            event = msgspec.structs.replace(event, scores=UNSET)
+            ids = msgspec.Raw(event.ids.json()) if isinstance(event.ids, VettedIds) else event.ids
+            event = msgspec.structs.replace(event, ids=ids, scores=UNSET)
         case Image() | Thumbnail():
             binary = {b"image": event.image}
             event = msgspec.structs.replace(event, image=b"")
@@ -227,6 +244,13 @@ def _unpack(field: str, value: bytes, rows: int) -> Matrix:
     if len(value) != 4 * rows * width:
         raise BadEvent(f"`{field}` has {len(value)} bytes, which is not a row of float32 for each of {rows} ids")
     return np.frombuffer(value, "<f4").reshape(rows, width)
+
+
+def _check_size(fields: Mapping[bytes, bytes]) -> None:
+    if len(fields[b"json"]) > limits.JSON_BYTES:
+        raise BadEvent(f"`json` is over the limit of {limits.JSON_BYTES >> 20} MiB; split it, or send binary fields")
+    if sum(map(len, fields.values())) > limits.EVENT_BYTES:
+        raise BadEvent(f"the event is over the limit of {limits.EVENT_BYTES >> 20} MiB; split it")
 
 
 def _check(event: Event) -> None:

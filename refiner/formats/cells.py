@@ -20,8 +20,9 @@ from refiner.formats.chunk import Chunk, gathered
 from refiner.formats.crowds import without_bookkeeping
 from refiner.formats.file import InputFile
 from refiner.formats.layout import Layout, is_data, layout_of
-from refiner.formats.repeats import Repeats, hashes
+from refiner.formats.repeats import Repeats
 from refiner.formats.tables import read_table
+from refiner.formats.texts import hashes
 
 Rows = NDArray[np.intp]
 
@@ -31,10 +32,10 @@ _CHUNK_BYTES = 64 << 20
 
 @dataclass(frozen=True)
 class Block:
-    """`rows` gives each value's row in `chunk`, so that a message can name its line."""
+    """`ids` is an Arrow array. `rows` gives each value's row in `chunk`, so that a message can name its line."""
 
     by: str
-    ids: list[str]
+    ids: Any
     labels: list[str]
     values: NDArray[np.float64]
     chunk: Chunk
@@ -99,13 +100,13 @@ class Cells:
             at for at in added if is_data(chunk, at) and not chunk.names[at].startswith(names.REACHED)
         ]
         labels, values = [chunk.names[at] for at in columns], chunk.numbers(columns, self._numbers)
-        ids = chunk.text(self.layout.id, limits.ID_LENGTH).to_pylist()
+        ids = chunk.text(self.layout.id, limits.ID_LENGTH)
         authors, author_codes = self._authors(chunk)
         self.repeats.add(hashes(ids) + self._author_keys(authors)[author_codes], chunk.where)
         for rows in _groups(author_codes):
-            some, theirs = (ids, values) if len(authors) == 1 else ([ids[row] for row in rows], values[rows])
+            some, theirs = (ids, values) if len(authors) == 1 else (ids.take(rows), values[rows])
             places = np.broadcast_to(rows[:, None], (len(rows), len(labels)))
-            yield Block(authors[author_codes[rows[0]]], some, labels, theirs, chunk, places)
+            yield Block(authors[author_codes[rows[0]]].as_py(), some, labels, theirs, chunk, places)
 
     def _long(self, chunk: Chunk) -> Iterator[Block]:
         """Labels that list the same ids share a block, so a full table in long form costs what a wide one does."""
@@ -122,21 +123,21 @@ class Cells:
             alike[author_codes[rows[0]], id_codes[rows].tobytes()].append(rows)
         for (author, _), groups in alike.items():
             rows = np.stack(groups, axis=1)
-            some = list(map(ids.__getitem__, id_codes[rows[:, 0]].tolist()))
-            yield Block(authors[author], some, [labels[at] for at in label_codes[rows[0]]], values[rows], chunk, rows)
+            some, named = ids.take(id_codes[rows[:, 0]]), labels.take(label_codes[rows[0]]).to_pylist()
+            yield Block(authors[author].as_py(), some, named, values[rows], chunk, rows)
 
-    def _author_keys(self, authors: list[str]) -> NDArray[np.int64]:
+    def _author_keys(self, authors: Any) -> NDArray[np.int64]:
         """Each part of a key has its own factor, so that an id and a label cannot trade places."""
         return hashes(authors) * (0 if self._one_author else 3)
 
-    def _authors(self, chunk: Chunk) -> tuple[list[str], Rows]:
+    def _authors(self, chunk: Chunk) -> tuple[Any, Rows]:
         if self.layout.by is None:
-            return [""], np.zeros(len(chunk), np.intp)
+            return pa.array([""]), np.zeros(len(chunk), np.intp)
         return _coded(chunk.optional_text(self.layout.by))
 
-    def _labels(self, chunk: Chunk) -> tuple[list[str], Rows]:
+    def _labels(self, chunk: Chunk) -> tuple[Any, Rows]:
         if self.layout.label is None:
-            return [self.file.label], np.zeros(len(chunk), np.intp)
+            return pa.array([self.file.label]), np.zeros(len(chunk), np.intp)
         return _coded(chunk.text(self.layout.label, limits.NAME_LENGTH))
 
 
@@ -160,13 +161,16 @@ def _lengths(lists: Any) -> NDArray[np.integer[Any]]:
     return np.asarray(pc.list_value_length(lists).fill_null(0))
 
 
-def _coded(cells: pa.Array) -> tuple[list[str], Rows]:
+def _coded(cells: pa.Array) -> tuple[Any, Rows]:
     """The distinct texts, and each row's place among them."""
     coded = cells.dictionary_encode()
-    return coded.dictionary.to_pylist(), coded.indices.to_numpy().astype(np.intp)
+    return coded.dictionary, coded.indices.to_numpy().astype(np.intp)
 
 
 def _groups(codes: Rows) -> list[Rows]:
     """The rows of each code, in the file's order."""
+    if not (highest := codes.max()):
+        return [np.arange(len(codes))]
+    codes = codes.astype(np.min_scalar_type(highest))  # NumPy sorts small integers by radix
     order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return np.split(order, np.flatnonzero(np.diff(codes[order]) != 0) + 1)

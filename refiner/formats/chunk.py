@@ -74,7 +74,9 @@ class Chunk:
     def text(self, column: int, longest: int) -> Any:
         """A column that names something in every row."""
         cells = self.optional_text(column)
-        lengths = pc.utf8_length(cells).to_numpy()
+        lengths = pc.binary_length(cells).to_numpy()
+        if lengths.max(initial=0) > longest:  # the limit is in characters, which are slower to count
+            lengths = pc.utf8_length(cells).to_numpy()
         if not lengths.all():
             raise self.error(lengths.argmin(), f"{self._title(column)} is empty; fill it in, or delete the row")
         if lengths.max(initial=0) > longest:

@@ -11,7 +11,6 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,6 +24,7 @@ from refiner.formats.chunk import Chunk
 from refiner.formats.crowds import REVIEW_COLUMNS
 from refiner.formats.file import InputFile
 from refiner.formats.numbers import is_fraction, is_number
+from refiner.formats.texts import are_bare
 
 _DELIMITERS = ",;\t|"
 _BLOCK_BYTES = 2 << 20
@@ -87,6 +87,11 @@ def _sniff(file: InputFile) -> str:
     # Only the delimiter is in question, and what stands in quotes would only mislead.
     lines = re.sub(r"""("[^"]*")+|["'~]""", "x", "".join(file.sample)).splitlines()
     sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in lines if line.strip())
+    marks = {"".join(mark for mark in _DELIMITERS if mark in line) for line in sample.splitlines()}
+    if len(marks) == 1 and len(only := marks.pop()) < 2:  # there is nothing to choose between
+        return only or ","
+    import clevercsv  # takes longer than reading a million rows
+
     dialect = clevercsv.Detector().detect(sample, delimiters=_DELIMITERS)
     if dialect is None:
         raise file.error("its delimiter is ambiguous; name it with --delimiter")
@@ -180,6 +185,8 @@ def _diagnosis(file: InputFile, shape: _Shape, error: Exception) -> BadFile:
 
 
 def _without_blank_rows(chunk: Chunk) -> Chunk:
+    if are_bare(chunk.columns[0]):
+        return chunk
     blank = np.ones(len(chunk), bool)
     for cells in chunk.columns:
         blank &= pc.binary_length(pc.ascii_trim_whitespace(cells)).to_numpy() == 0
@@ -212,6 +219,8 @@ def _check_last_row(chunk: Chunk) -> None:
 
 
 def _tidy(cells: Any) -> Any:
+    if are_bare(cells):
+        return cells
     if pc.starts_with(cells, ' "').true_count:  # Arrow sees quotes only right after the delimiter
         cells = pc.replace_substring_regex(cells, r'^ "(.*)" *$', r"\1")
     return formulas.unescape(pc.utf8_trim_whitespace(cells))

@@ -17,8 +17,9 @@ from refiner.formats.chunk import Chunk, numbered
 from refiner.formats.file import InputFile
 from refiner.formats.layout import id_column, other_columns
 from refiner.formats.lines import read_lines
-from refiner.formats.repeats import Repeats, hashes
+from refiner.formats.repeats import Repeats
 from refiner.formats.tables import format_of, read_table
+from refiner.formats.texts import hashes
 
 
 def read_ids(file: InputFile) -> list[str]:
@@ -43,9 +44,9 @@ def _ids_of(file: InputFile, chunks: Iterator[Chunk]) -> list[str]:
     column, repeats = id_column(first), Repeats(file)
     ids: list[str] = []
     for chunk in chain([first], chunks):
-        some = chunk.text(column, limits.ID_LENGTH).to_pylist()
+        some = chunk.text(column, limits.ID_LENGTH)
         repeats.add(hashes(some), chunk.where)
-        ids += some
+        ids += some.to_pylist()
     repeats.report("id")
     return ids
 

@@ -23,8 +23,9 @@ def read_rankings(file: InputFile, source: str, lower_is_better: bool = False) -
     for block in cells:
         if not cells.layout.wide and (silent := np.isnan(block.values)).any():
             raise block.chunk.error(block.rows[silent].min(), "it has no rank or score; fill it in, or delete the row")
+        listed = block.ids.to_pylist()
         for label, column in zip(block.labels, block.values.T, strict=True):
-            ids[block.source(source), label] += block.ids
+            ids[block.source(source), label] += listed
             values[block.source(source), label].append(column)
     if not ids:
         file.note("it lists nothing")

@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from refiner.formats.chunk import Where, chained
 from refiner.formats.file import InputFile
-
-
-def hashes(texts: Sequence[str]) -> NDArray[np.int64]:
-    return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 
 class Repeats:

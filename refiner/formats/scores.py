@@ -11,6 +11,7 @@ from refiner.events import Scores
 from refiner.formats.cells import Cells
 from refiner.formats.file import InputFile
 from refiner.formats.tables import format_of
+from refiner.formats.texts import vetted_ids
 
 
 def read_scores(file: InputFile, source: str, lower_is_better: bool = False) -> Iterator[Scores]:
@@ -21,7 +22,8 @@ def read_scores(file: InputFile, source: str, lower_is_better: bool = False) -> 
         labels.update(block.labels)
         if len(labels) > limits.LABELS:  # the service would take the first ones, and keep them
             raise file.error(f"it has more labels than the limit of {limits.LABELS:,}; are ids and labels swapped?")
-        yield Scores(block.source(source), block.ids, block.labels, np.ascontiguousarray(block.values, np.float32))
+        scores = np.ascontiguousarray(block.values, np.float32)
+        yield Scores(block.source(source), vetted_ids(block.ids), block.labels, scores)
     cells.repeats.report("id" if cells.layout.wide else "id and label")
 
 

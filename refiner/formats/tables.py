@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from refiner.formats import names, records, trec
 from refiner.formats.chunk import ROWS, Chunk, numbered
+from refiner.formats.delimited import read_delimited
 from refiner.formats.file import InputFile
 from refiner.formats.lines import read_lines
 
@@ -61,8 +62,6 @@ def _chunks(file: InputFile) -> Iterator[Chunk]:
         case "list":
             return read_lines(file)
         case "delimited":
-            from refiner.formats.delimited import read_delimited  # CleverCSV is slow to import
-
             return read_delimited(file)
     raise file.error("it is a workbook, an archive or a NumPy array, not a table with ids; save it as CSV or Parquet")
 

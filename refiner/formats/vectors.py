@@ -19,8 +19,9 @@ from refiner.formats.file import InputFile
 from refiner.formats.ids import ids_of_array
 from refiner.formats.layout import find_id_column, is_data, note_odd, note_unused, other_columns
 from refiner.formats.numbers import Numbers
-from refiner.formats.repeats import Repeats, hashes
+from refiner.formats.repeats import Repeats
 from refiner.formats.tables import format_of, read_table
+from refiner.formats.texts import hashes
 
 _EVENT_CELLS = 1 << 21
 
@@ -85,9 +86,12 @@ def _from_table(file: InputFile, view: str, ids: list[str] | None) -> Iterator[I
     columns = _vector_columns(first, -1 if id is None else id, view)
     numbers, repeats, done = first.number_reader(), Repeats(file), 0
     for chunk in chain([first], chunks):
-        some = (ids or [])[done : done + len(chunk)] if id is None else chunk.text(id, limits.ID_LENGTH).to_pylist()
+        if id is None:
+            some = (ids or [])[done : done + len(chunk)]
+        else:
+            repeats.add(hashes(cells := chunk.text(id, limits.ID_LENGTH)), chunk.where)
+            some = cells.to_pylist()
         done += len(chunk)
-        repeats.add(hashes(some), chunk.where)
         is_list = first.content(columns[0]) == "list"
         rows = _listed(chunk, columns[0], numbers) if is_list else chunk.numbers(columns, numbers)
         if rows.size:

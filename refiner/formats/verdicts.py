@@ -37,7 +37,7 @@ def _latest(blocks: Iterable[tuple[Block, NDArray[np.float64]]]) -> Iterator[Ver
         (row, label, id, block.by, value > 0)
         for block, values in blocks
         for label, rows, column in zip(block.labels, block.rows.T.tolist(), values.T.tolist(), strict=True)
-        for id, row, value in zip(block.ids, rows, column, strict=True)
+        for id, row, value in zip(block.ids.to_pylist(), rows, column, strict=True)
         if not math.isnan(value)
     ]
     latest = {(label, id): (by, yes) for _, label, id, by, yes in sorted(said, key=itemgetter(0))}

@@ -14,7 +14,7 @@ from redis.exceptions import NoScriptError, OutOfMemoryError
 
 from refiner.errors import BadSetup, Overloaded, Unavailable
 
-Argument = bytes | str | int | float
+Argument = bytes | memoryview | str | int | float
 Command = tuple[Argument, ...]
 
 

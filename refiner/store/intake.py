@@ -13,11 +13,14 @@ from refiner.store import health, keys
 from refiner.store.connection import call, together
 from refiner.store.keys import Keys
 
+_COPIED_BYTES = 64 << 10  # redis-py sends a view without copying it, but takes longer over the command
+
 
 def append(client: Redis, collection: Keys, fields: Mapping[bytes, bytes]) -> str:
     """Create the collection if need be, and give the entry's position."""
     create = ("SADD", keys.COLLECTIONS, collection.name)
-    position: bytes = together(client, create, ("XADD", collection.events, "*", *chain(*fields.items())))[1]
+    parts = (memoryview(part) if len(part) > _COPIED_BYTES else part for part in chain(*fields.items()))
+    position: bytes = together(client, create, ("XADD", collection.events, "*", *parts))[1]
     return position.decode()
 
 

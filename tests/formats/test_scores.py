@@ -260,5 +260,5 @@ def test_a_label_may_first_appear_late_in_json_lines(saved):
 
 def test_a_kaggle_submission_reads_as_in_pandas(samples, opened):
     path = samples / "kaggle" / "submission.csv"
-    frame = pd.read_csv(io.StringIO(path.read_text()), index_col="image_id", float_precision="round_trip")
+    frame = pd.read_csv(io.StringIO(path.read_text()), index_col="image_id")
     assert cells(opened(path)) == frame.astype("f4").stack().to_dict()

@@ -54,6 +54,8 @@ class Owner:
 
     def receive(self, entries: list[Entry]) -> None:
         """The whole path of an event."""
+        if self._engine.settled:
+            self._settled_at = time.monotonic()
         if self._trial.on:
             self._receive_warily(entries[0])
             return

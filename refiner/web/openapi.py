@@ -51,6 +51,7 @@ def document(api: Router) -> dict[str, Any]:
     image_file = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
     raw_bodies = {
         "send_event": {"application/json": {"schema": event}},
+        "send_and_browse": {"application/json": {"schema": event}},
         "send_image": image_file,
         "send_thumbnail": image_file,
     }

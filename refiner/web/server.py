@@ -12,7 +12,20 @@ from litestar.types import ASGIApp
 
 from refiner.client import Client
 from refiner.settings import Settings
-from refiner.web import asking, door, exporting, guard, inputs, monitoring, openapi, pages, problems, reading, writing
+from refiner.web import (
+    asking,
+    door,
+    exporting,
+    guard,
+    inputs,
+    monitoring,
+    openapi,
+    pages,
+    problems,
+    reading,
+    reviewing,
+    writing,
+)
 
 _QUESTION_BYTES = 16 << 20  # events and images have their own limits
 _ANSWER_SECONDS = 30
@@ -60,7 +73,12 @@ def _document() -> dict[str, Any]:
 
 
 def _api() -> Router:
-    groups = {"write": writing.ROUTES, "read": reading.ROUTES, "ask": asking.ROUTES, "export": exporting.ROUTES}
+    groups = {
+        "write": writing.ROUTES + reviewing.ROUTES,
+        "read": reading.ROUTES,
+        "ask": asking.ROUTES,
+        "export": exporting.ROUTES,
+    }
     per_collection = [
         Router("/v1/collections/{name:str}", route_handlers=routes, tags=[tag]) for tag, routes in groups.items()
     ]

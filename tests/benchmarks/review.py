@@ -23,17 +23,17 @@ ROUND_TRIP = """async () => {
   return performance.now() - started;
 }"""
 CLICK = """(button) => new Promise((resolve) => {
-  const state = document.getElementById("state");
+  const grid = document.getElementById("grid");
   performance.clearResourceTimings();
   const started = performance.now();
   new MutationObserver((_, observer) => {
-    if (state.dataset.state !== "ready") return;
+    if (grid.ariaBusy === "true") return;
     observer.disconnect();
     document.body.offsetHeight; // lays the new grid out
     const drawn = performance.now();
     const answer = performance.getEntriesByType("resource").findLast(({ name }) => name.includes("/browse"));
     resolve([drawn - started, drawn - (answer?.responseEnd ?? NaN)]);
-  }).observe(state, { attributes: true });
+  }).observe(grid, { attributes: true });
   button.click();
 })"""
 

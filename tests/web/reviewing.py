@@ -1,6 +1,5 @@
 """The review page as a person uses it."""
 
-import re
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
@@ -22,7 +21,7 @@ class Review:
     def ids(self):
         """In the grid's order, once it has stopped updating."""
         self.page.locator(".tile").first.wait_for()
-        expect(self.page.locator("#state")).not_to_have_text(re.compile("Updating"))
+        expect(self.page.locator("#grid")).to_have_attribute("aria-busy", "false")
         return self.page.locator(".tile").evaluate_all("tiles => tiles.map(tile => tile.dataset.id)")
 
     def mark(self, id, mark):

@@ -75,6 +75,17 @@ def test_the_owner_answers_questions(pets, api):
     assert predicted["dog"] > predicted["cat"]
 
 
+def test_one_request_sends_a_verdict_and_gives_the_page_that_shows_it(pets, api):
+    def click():  # a busy machine may outlast the route's patience
+        answer = api("browse", {"type": "verdicts", "label": "cat", "positive": [DOGS[0]]}, label="cat").json
+        return answer["listing"] and answer
+
+    answer = until(click)
+    assert answer["position"] == pets.end()
+    assert (answer["listing"]["cards"][0]["id"], answer["listing"]["positive"]) == (DOGS[0], 1)
+    assert api("browse", {"type": "verdicts"}, label="cat").status == 400
+
+
 def test_exports_hold_every_item_and_escape_formulas(pets, api):
     after = pets.push_verdicts("cat", positive=["=1+1"], by="ann")
 

@@ -1,5 +1,7 @@
 """The review page in headless Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,6 +13,7 @@ from tests.web.calling import BIRDS, CATS, DOGS, HOSTILE, IDS, MISLABELLED, TOKE
 from tests.web.reviewing import Review
 
 PICTURE = b"P5 2 2 255\n\x00\xff\xff\x00"
+WRITES = re.compile(r"/(events|browse)\?")
 
 
 @pytest.fixture
@@ -63,7 +66,7 @@ def test_the_keyboard_marks_moves_on_undoes_and_explains(review, pets):
 def test_keys_that_outrun_the_service_mark_one_item_each(review, pets):
     review.page.get_by_label("Hide labelled").check()
     ids = review.ids()
-    release = review.hold("**/events?")
+    release = review.hold(WRITES)
     for key in "ppnpnz":  # the first key only shows the cursor
         review.page.keyboard.press(key)
     release()
@@ -71,6 +74,16 @@ def test_keys_that_outrun_the_service_mark_one_item_each(review, pets):
     first = review.ids()[0]
     assert standing(pets) == {(id, "cat", id != ids[1], "ann") for id in ids[:3]}
     assert first not in ids[:3]
+
+
+def test_a_verdict_shows_while_the_service_is_slow(review):
+    ids = review.ids()
+    release = review.hold(WRITES)
+    review.mark(ids[-1], "Positive")
+    expect(review.page.locator(".tile").last).to_have_attribute("data-verdict", "positive")
+    expect(review.page.locator("#state")).to_have_text("Updating…")
+    release()
+    assert review.ids()[0] == ids[-1]
 
 
 def test_after_a_key_the_cursor_is_on_the_item_that_moved_up(review):
@@ -83,7 +96,7 @@ def test_after_a_key_the_cursor_is_on_the_item_that_moved_up(review):
 
 
 def test_leaving_asks_first_while_a_verdict_is_on_its_way(review):
-    review.hold("**/events?")
+    review.hold(WRITES)
     review.mark(CATS[0], "Positive")
     with review.page.expect_event("dialog") as asked:
         review.page.close(run_before_unload=True)

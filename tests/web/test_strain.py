@@ -32,6 +32,12 @@ def test_back_pressure_is_a_429_that_writes_nothing_but_lets_deletes_pass(web_al
     assert call(events, {"type": "delete", "ids": ["a"]}).status == 200
 
 
+def test_a_click_is_acknowledged_without_its_page_while_no_worker_answers(web_alone, redis_server):
+    answer = call(f"{web_alone.http}/v1/collections/pets/browse", EVENT, label="cat").json
+    ((position, _),) = redis_server.redis.xrange("refiner:pets:events")
+    assert answer == {"position": position.decode(), "listing": None}
+
+
 def test_long_waits_neither_starve_other_requests_nor_hold_up_stopping(web_alone, redis_server):
     pets = f"{web_alone.http}/v1/collections/pets"
     after = call(f"{pets}/events", EVENT).json["position"]

@@ -5,7 +5,7 @@ import { ask, reported, toast } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as format from "./format.js";
 import { cardAtCursor, cursorAt, skipLabelled } from "./grid.js";
-import { pageCount, pencilIn, setState, update } from "./listing.js";
+import { browsing, pageCount, pencilIn, setState, update, updateFrom } from "./listing.js";
 import * as verdicts from "./verdicts.js";
 import { go, view } from "./view.js";
 
@@ -17,7 +17,7 @@ function notSaved(error) {
 }
 
 /** Verdicts are saved at once in either mode; "update on request" only holds the grid still. */
-const refresh = () => (byId("instant").checked ? update() : setState("stale"));
+const refresh = (coming) => (byId("instant").checked ? updateFrom(coming) : setState("stale"));
 
 /** Resolves when the grid has caught up. */
 export async function mark(card, wanted) {
@@ -30,10 +30,11 @@ export async function mark(card, wanted) {
   const { collection, label } = view;
   const positive = wanted === "positive";
   const replaced = [card.verdict, positive && card.rival].filter(Boolean);
-  const { step, saving } = verdicts.give(collection, label, [card.id], wanted, replaced);
+  const next = byId("instant").checked ? browsing() : undefined;
+  const { step, saving } = verdicts.give(collection, label, [card.id], wanted, replaced, next);
   const verdict = wanted === "unlabelled" ? null : { id: card.id, label, by, positive };
   pencilIn(new Map([[card.id, { verdict, rival: positive ? null : card.rival }]]));
-  const shown = refresh();
+  const shown = refresh(saving);
   Promise.all([saving, shown]).then(async () => (await verdicts.insist(step)) && refresh()).catch(notSaved);
   await shown;
 }

@@ -40,8 +40,8 @@ export const collections = async () => (await (await request("v1/collections")).
 export const get = async (collection, path, query, signal) =>
   (await request(address(collection, path, query), { signal })).json();
 
-export const post = async (collection, path, body) =>
-  (await request(address(collection, path), { method: "POST", body: JSON.stringify(body) })).json();
+export const post = async (collection, path, body, query) =>
+  (await request(address(collection, path, query), { method: "POST", body: JSON.stringify(body) })).json();
 
 /** A plain link could not carry the token. */
 export async function download(collection, path, query, filename) {

@@ -1,7 +1,7 @@
 // The page of items on screen: fetching it, and keeping it in step with verdicts that are still on their way.
 
 import { toast } from "./dialogs.js";
-import { byId } from "./dom.js";
+import { byId, patch } from "./dom.js";
 import * as format from "./format.js";
 import { findPictures, showCards } from "./grid.js";
 import { NOTICES, showNotice } from "./notice.js";
@@ -15,8 +15,11 @@ const HINTS = {
   suspect: "Inputs that the neighbours and the other sources contradict, the most doubtful first.",
   informative: "The items whose verdict would teach the most. A few of these are worth many random ones.",
 };
+const GRACE_MS = 50; // too short to notice, and a frame drawn meanwhile would flicker and slow the answer
 
 let listing = null;
+let pencilled = false; // the listing has verdicts that are not drawn yet
+let grace = null;
 let fetching = new AbortController(); // a browser has few connections, so only the latest request keeps one
 let edits = 0;
 let checkedAt = null; // the collection's marks when the grid was last compared with it
@@ -24,10 +27,25 @@ let state = "ready";
 
 export const pageCount = () => Math.max(1, Math.ceil((listing?.total ?? 0) / PAGE_SIZE));
 
+function showState() {
+  patch(byId("state"), { textContent: STATES[state] });
+  patch(byId("state").dataset, { state });
+  byId("update").classList.toggle("primary", state === "stale");
+}
+
+/** "Updating", and the verdicts on their way, are drawn only if the answer is not there at once. */
 export function setState(next) {
   state = next;
-  Object.assign(byId("state"), { textContent: STATES[next] }).dataset.state = next;
-  byId("update").classList.toggle("primary", next === "stale");
+  byId("grid").ariaBusy = next === "updating";
+  if (next !== "updating") return showProgress();
+  grace ??= setTimeout(showProgress, GRACE_MS);
+}
+
+function showProgress() {
+  clearTimeout(grace);
+  grace = null;
+  showState();
+  if (pencilled && listing) draw();
 }
 
 function emptyNotice() {
@@ -35,16 +53,19 @@ function emptyNotice() {
   return view.order === "suspect" ? NOTICES.noSuspects() : NOTICES.allLabelled();
 }
 
+const offerUndo = () => patch(byId("undo"), { disabled: !lastStep(view.collection, view.label) });
+
 function draw() {
+  pencilled = false;
   const { cards, total } = listing;
   showCards(view.collection, cards, view.order === "input");
   showNotice(cards.length ? null : emptyNotice());
   for (const mark of ["positive", "negative", "unlabelled"]) byId(`${mark}-count`).textContent = format.count(listing[mark]);
-  byId("hint").textContent = cards.length ? HINTS[view.order] : "";
-  byId("undo").disabled = !lastStep(view.collection, view.label);
+  offerUndo();
+  patch(byId("hint"), { textContent: cards.length ? HINTS[view.order] : "" });
   const first = (view.page - 1) * PAGE_SIZE;
   byId("range").textContent = `${format.count(first + 1)}–${format.count(first + cards.length)} of ${format.count(total)}`;
-  Object.assign(byId("page"), { max: pageCount(), value: view.page });
+  patch(byId("page"), { max: String(pageCount()), value: String(view.page) });
   byId("previous").disabled = view.page === 1;
   byId("next").disabled = view.page >= pageCount();
   byId("pager").hidden = pageCount() === 1;
@@ -68,15 +89,18 @@ export function blank(notice = null) {
   byId("pager").hidden = byId("undo").disabled = true;
 }
 
-function fetchListing({ collection, label, order, page, hide }, signal) {
-  const query = { label, order, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE, hide_labelled: hide };
-  return read(collection, "browse", query, signal);
-}
+export const browsing = ({ label, order, page, hide } = view) =>
+  ({ label, order, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE, hide_labelled: hide });
 
-export async function update() {
+const fetchListing = (signal) => read(view.collection, "browse", browsing(), signal);
+
+export const update = () => updateFrom(null);
+
+/** `coming` may resolve to the listing, which then need not be fetched. */
+export async function updateFrom(coming) {
   const [signal, editsBefore] = [supersede(), edits];
   setState("updating");
-  const answer = await fetchListing(view, signal).catch((error) => error);
+  const answer = (await coming?.catch(() => null)) ?? (await fetchListing(signal).catch((error) => error));
   if (signal.aborted) return;
   if (edits !== editsBefore) return update(); // it lacks a verdict that is already on screen
   if (answer instanceof Error) {
@@ -101,12 +125,12 @@ export async function keepUp(marks) {
   findPictures();
   if (state === "stale") return;
   const { signal } = fetching;
-  const latest = await fetchListing(view, signal).catch(() => null);
+  const latest = await fetchListing(signal).catch(() => null);
   if (!latest) checkedAt = null; // so that the next poll looks again
   else if (!signal.aborted && gist(latest) !== gist(listing)) setState("stale");
 }
 
-/** Show verdicts at once, before the service has them. `changes` maps an id to its card's new `verdict` and `rival`. */
+/** Note verdicts before the service has them. `changes` maps an id to its card's new `verdict` and `rival`. */
 export function pencilIn(changes) {
   edits += 1;
   if (!listing) return;
@@ -115,5 +139,6 @@ export function pencilIn(changes) {
     Object.assign(card, changes.get(card.id));
     listing[markOf(card.verdict)] += 1;
   }
-  draw();
+  pencilled = true;
+  offerUndo();
 }

@@ -41,7 +41,7 @@ export function showPicture(frame, collection, id) {
   const kept = known.get(key);
   if (kept) draw(frame, id, kept.source);
   if (kept && Date.now() - kept.at < PICTURE_MS) return frame;
-  if (wanted.push({ collection, id, key, frame }) === 1) queueMicrotask(fetchWanted);
+  if (wanted.push({ collection, id, key, frame }) === 1) setTimeout(fetchWanted);
   return frame;
 }
 

@@ -31,10 +31,11 @@ function inTurn(work) {
   return done;
 }
 
-async function send(collection, event) {
-  const { position } = await post(collection, "events", { type: "verdicts", ...event });
-  positions.set(collection, position);
-  return position;
+/** With `browsing`, the answer may bring that page of items too, which saves a round trip. */
+async function send(collection, event, browsing) {
+  const answer = await post(collection, browsing ? "browse" : "events", { type: "verdicts", ...event }, browsing);
+  positions.set(collection, answer.position);
+  return answer;
 }
 
 /** The position to wait for, so that an answer shows every verdict given so far. */
@@ -55,15 +56,21 @@ export const read = async (collection, ...request) => readAfter(await sent(colle
 const standing = async (collection, query) =>
   (await readAfter(positions.get(collection), collection, "verdicts", query)).verdicts;
 
-/** Give `ids` a mark. `replaced` lists the verdicts that the page knows it to displace, which undo puts back. */
-export function give(collection, label, ids, mark, replaced) {
+/**
+ * Give `ids` a mark. `replaced` lists the verdicts that the page knows it to displace, which undo puts back.
+ * `saving` may resolve to the page of items that `browsing` asks for.
+ */
+export function give(collection, label, ids, mark, replaced, browsing) {
   const step = { collection, label, ids, mark, replaced, by: author(), undone: false };
   steps.push(step);
   const saving = stepInTurn(step, async () => {
     if (replaced.some((verdict) => verdict.by !== step.by)) return overrule(step, await atRisk(step));
     // The grid may be old, and a verdict that it does not show would be lost to undo. `insist` deals with those.
     const field = mark === "unlabelled" ? "clear" : mark;
-    step.position = await send(collection, { label, by: step.by, [field]: ids, own_only: true });
+    const event = { label, by: step.by, [field]: ids, own_only: true };
+    const { position, listing } = await send(collection, event, unsent === 1 ? browsing : undefined);
+    step.position = position;
+    return listing;
   });
   return { step, saving };
 }

@@ -31,7 +31,7 @@ WITHOUT = {
     "view weights": {"surroundings.weigh_views": lambda *arguments: {}},
     "self-training": {"learning.SCARCE": 0},
     "the verdicts' probe": {"assembly.CORRECTION": 0},
-    "the verdicts' factors": {"assembly.multipliers": lambda *arguments: np.ones(3)},
+    "the verdicts' factors": {"assembly.multipliers": lambda *arguments: np.ones(4)},
 }
 
 

@@ -43,11 +43,8 @@ def curve(case, choose, seed=0):
 
 
 def show(name, taught, chance):
-    """The last figure is the most verdicts from the queue that it takes to match random ones, as a share of those."""
-    counts = [0, *TOTALS]
-    needed = np.interp(chance[1:], np.maximum.accumulate(taught), counts, right=np.inf) / TOTALS
     queue, random = (" ".join(f"{quality:.4f}" for quality in qualities) for qualities in (taught, chance))
-    print(f"{name:24} queue {queue}   random {random}   share {needed.max():.2f}", flush=True)
+    print(f"{name:24} queue {queue}   random {random}", flush=True)
 
 
 def main():

@@ -117,6 +117,10 @@ class Owner:
         return not self._engine.settled
 
     @property
+    def fitting(self) -> bool:
+        return self._engine.fitting
+
+    @property
     def size(self) -> tuple[int, int]:
         return self._replica.size
 

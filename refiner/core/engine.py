@@ -65,6 +65,11 @@ class Engine:
         idle = self._renewal is None and not self.contents.drift.matters
         return self._fresh and idle and self._solution.field.converged
 
+    @property
+    def fitting(self) -> bool:
+        """Whether the slow path waits for the other thread."""
+        return self._fit is not None and not self._fit.done()
+
     def apply(self, event: Event, at: int = 0) -> None:
         """`at` is the event's time in milliseconds. After BadEvent, nothing has changed."""
         graded = self._graded(event) if isinstance(event, Verdicts) else None

@@ -115,6 +115,16 @@ def test_a_step_longer_than_the_lease_keeps_it(cluster, saved):
     assert counter(saved, "recoveries") == recoveries
 
 
+def test_a_worker_whose_fit_hangs_is_replaced_and_the_scores_settle(tmp_path):
+    with Cluster(tmp_path, hosts=1, hang_seconds=6, lease_seconds=2) as cluster:
+        collection, workload = cluster.client.collection("stuck"), Workload(seed=0, size=200)
+        collection.wait(collection.send_all(workload.opening()), settled=True)
+        first = collection.status().owner
+        cluster.arm("hung_fit")
+        collection.wait(collection.push_scores("late", ["one more"], LABELS[:1], [[0.5]]), settled=True)
+        assert collection.status().owner != first
+
+
 def test_a_full_redis_does_not_stop_a_takeover_or_the_trim_that_empties_it(cluster, saved):
     cluster.server.redis.config_set("maxmemory", 1)
     try:

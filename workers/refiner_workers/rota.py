@@ -37,6 +37,7 @@ class Rota:
         self._reader = Reader(client, worker)
         self._owners: dict[str, Owner] = {}
         self._arrivals: SimpleQueue[Owner] = SimpleQueue()
+        self._waiting_since: float | None = None
 
     def add(self, owner: Owner) -> None:
         """Any thread may call this."""
@@ -61,7 +62,16 @@ class Rota:
                 self._tidy()
                 tidy_at = time.monotonic() + _TIDY_SECONDS
             worked = [self._turn(owner, Owner.upkeep) for owner in list(self._owners.values()) if owner.busy]
+            self._watch_fits(any(worked))
             patience = 0 if any(worked) else _POLL_SECONDS if worked else max(0, tidy_at - time.monotonic())
+
+    def _watch_fits(self, progressed: bool) -> None:
+        """Fits take turns on one thread, so only a time in which none ends shows a hang."""
+        if progressed or not (sizes := [owner.size for owner in self._owners.values() if owner.fitting]):
+            self._waiting_since = None
+        else:
+            self._waiting_since = self._waiting_since or time.monotonic()
+            self._watchdog.still_waiting(self._waiting_since, *max(sizes))
 
     def give_up(self, collection: Keys, error: Exception) -> None:
         """Hand back a collection whose state cannot be had or trusted. Whoever takes it next recovers it anew."""

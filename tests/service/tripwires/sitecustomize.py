@@ -7,6 +7,7 @@ tests must then notice.
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def around(owner, name):
 
 
 def lay_tripwires():
+    from refiner.core import engine
     from refiner.core.engine import Engine
     from refiner.owner import publisher, saving
     from refiner.store import leases, snapshots
@@ -60,6 +62,12 @@ def lay_tripwires():
     @around(saving.Saver, "_trim")
     def _(trim, *arguments):
         return die() if tripped("before_trim") else trim(*arguments)
+
+    @around(engine, "_fitted")
+    def _(fitted, sample):
+        if threading.current_thread().name.startswith("fit") and tripped("hung_fit"):
+            time.sleep(3600)
+        return fitted(sample)
 
     @around(Engine, "apply")
     def _(apply, engine, event, at=0):

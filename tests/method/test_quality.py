@@ -42,6 +42,43 @@ def test_a_strong_ranking_is_not_harmed(graph):
     assert quality(found) > quality(-ranking) - HARM
 
 
+def only(cells, scores):
+    return np.where(cells, scores, np.nan)
+
+
+HITS = {
+    "over a half": only(classifier() > 0.5, classifier()),
+    "over a tenth": only(classifier() > 0.1, classifier()),
+    "best label": only(classifier() == classifier().max(axis=1, keepdims=True), classifier()),
+    "best three": only(classifier() >= np.sort(classifier())[:, [-3]], classifier()),
+    "positives": only(classifier() > 0.5, 1),
+    "similarities": only(classifier() > 0.5, 0.2 + classifier() / 10),
+}
+
+
+@both_kinds_of_labels
+@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("hits", HITS)
+def test_a_source_that_sends_only_its_hits_is_not_harmed(hits, graph, groups):
+    found = refined(sample({"model": HITS[hits]}, views={"view": GRAPHS[graph]}, groups=groups))
+    assert quality(found) > quality(HITS[hits]) - HARM
+    assert np.mean((expit(found) - TRUTH)[np.isfinite(HITS[hits])] ** 2) < 0.08
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_one_querys_hits_stay_ahead_of_the_rest(graph):
+    hits, truth = HITS["similarities"][:, [3]], TRUTH[:, [3]]
+    found = refined(sample({"search": hits}, views={"view": GRAPHS[graph]}, groups=False))
+    assert quality(found, truth) > quality(hits, truth) - HARM
+
+
+@pytest.mark.parametrize("labels", [1, 10])
+@pytest.mark.parametrize("scores", [np.log(classifier()) + 50, 1 + 4 * votes(0.1)], ids=["similarities", "ratings"])
+def test_scores_of_random_cells_are_not_taken_for_hits(scores, labels):
+    given = only(np.random.default_rng(0).random(TRUTH.shape) < 0.2, scores)[:, :labels]
+    assert quality(refined(sample({"source": given}, groups=False)), TRUTH[:, :labels]) > 0.9
+
+
 @pytest.mark.parametrize("graph", GRAPHS)
 def test_votes_are_not_harmed(graph):
     assert quality(refined(sample({"crowd": votes(0.3)}, views={"view": GRAPHS[graph]}))) > quality(votes(0.3))

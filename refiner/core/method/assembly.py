@@ -35,13 +35,16 @@ def assemble(hearing: Hearing, context: Context, blend: Blend, guesses: Keyed) -
     of_own, of_neighbours, of_probe, of_correction = _factors(hearing, context, blend, base, gate, corrected)
     neighbours, probe = context.terms()
     scores = base + of_own * blend.own * own + gate * (of_neighbours * neighbours + of_probe * probe)
+    scores += of_correction * corrected
+    bias = _final_bias(hearing, scores, own, context.placed)
+    heard_bias = heard_bias - np.minimum(bias, 0) * hearing.picked  # hits stay as likely as they were said to be
     return Refinement(
         hearing.panel(),
         context.spread(),
         neighbour_slopes=of_neighbours * context.calibration.slopes[0],
         context_bias=context.bias,
         heard_bias=heard_bias,
-        bias=_final_bias(hearing, scores + of_correction * corrected, own, context.placed),
+        bias=bias,
         own_weight=of_own * blend.own,
         context_weight=blend.context,
         probe=context.space.probe(of_probe * context.coefficients).beside(space.probe(of_correction * correction)),

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from refiner.core.arrays import Floats
+from refiner.core.arrays import Bools, Floats
 from refiner.core.method.eras import scale_eras
 from refiner.core.method.odds import Link
 from refiner.core.method.overlap import COPY
+from refiner.core.method.picking import looks_picked
 from refiner.core.method.rates import evened, pooled_rates, stated_rates
 from refiner.core.method.refinement import LOUDEST_VERDICT, Spread
-from refiner.core.method.scales import STATING, UNBENT, Kind, recognise
+from refiner.core.method.scales import STATING, UNBENT, Kind, as_hits, recognise
 from refiner.core.method.testimony import Testimony
 from refiner.core.method.verdicts import are_corrections, reads_backwards
 from refiner.core.method.witness import Era, Panel, Witness, credit, during, key
 from refiner.core.model import Batch, Opinions
 from refiner.core.options import Options
+
+_MISSED = 0.2  # the share of a label's items that a source of hits is presumed to miss
 
 
 class Hearing:
@@ -56,6 +60,7 @@ class Hearing:
     def hear(self, said: Opinions, era: Era) -> Testimony:
         settings, part = self.options.source(said.source), _spoken(during(said, era))
         scale = recognise(part, settings.lower_is_better)
+        scale = as_hits(scale, part) if looks_picked(part, self.batch.vectors, self.shares) else scale
         scale = replace(scale, bend=UNBENT, smoothing=0.0) if self.verbatim else scale
         witness = Witness.plain(scale, self.shape[1], credit(settings.trust), era)
         one = Testimony(witness, part, self._panel, self.shares)
@@ -85,6 +90,18 @@ class Hearing:
         for one in self.testimonies:
             total[one.cells] += one.weight * one.evidence()
         return total
+
+    @cached_property
+    def picked(self) -> Bools:
+        """The independent labels of which all sources send only their hits."""
+        picking, others = np.zeros((2, self.shape[1]), bool)
+        for one in self.testimonies:
+            (picking if one.picks else others)[one.columns] = True
+        return np.asarray(picking & ~others & (not self.link.exclusive))
+
+    def misses(self) -> Floats:
+        """What it says against an item that no source picked it. Without this, no context could be too sure."""
+        return np.asarray(np.float32(np.log(_MISSED)) * (self.picked & ~self.heard))
 
     def only(self, *kinds: Kind) -> bool:
         """Whether nearly all that was said is of these kinds."""

@@ -20,7 +20,7 @@ def stated_rates(one: Testimony, labels: int) -> Floats:
     rates = np.full(labels, np.nan, np.float32)
     if one.link.exclusive:
         rates[:] = one.shares @ one.link.chances(one.claims) / one.shares.sum()
-    elif one.kind in LISTS:
+    elif one.kind in LISTS or (one.picks and one.kind not in STATING):
         rates[one.columns] = np.minimum(one.shares @ one.spoken, 2 * UNKNOWN_RATE)
     elif one.kind in (*STATING, Kind.VOTES):
         rates[one.columns] = _independent_rates(one)
@@ -81,4 +81,4 @@ def _independent_rates(one: Testimony) -> Floats:
     """A source that speaks of few items, and mostly says yes, is taken to have picked them."""
     chances = one.witness.scale.chances(one.said)[:, np.argsort(one.witness.meanings[one.said.columns])]
     covered, yes = one.shares @ one.spoken, one.shares @ np.nan_to_num(chances)
-    return np.where((covered < 0.5) & (yes > covered / 2), yes, yes / covered)
+    return np.where(one.picks | (covered < 0.5) & (yes > covered / 2), yes, yes / covered)

@@ -20,6 +20,8 @@ _STRAY_SHARE, _MOST_STRAYS = 50, 10  # one value in so many, and so many in all,
 _BALLOTS = ((0, 0), (0, 1), (-1, 1), (0, 100))  # the values of no and yes
 _PILED = 0.25  # of the values
 _SMOOTHING_LEFT = 0.01  # so that the least value is not read as impossible
+_THRESHOLD = 0.05  # probabilities that never fall below this were cut off there
+_TAIL = 0.005  # of the values at either end, which may be wild
 _NARROW = 0.1  # scores in [0, 1] that keep this far from both ends are similarities
 
 
@@ -49,6 +51,7 @@ class Scale:
     ceiling: float = 1e-7  # the same for 1 − p
     span: tuple[float, float] = (-1e30, 1e30)  # of the logits, short of those that stand for exactly 0 or 1
     shares: bool = False  # each row is a distribution over the labels
+    picked: bool = False  # it sends only its hits
     smoothing: float = 0.0  # the share that every label is given, whatever the item
     bend: float = 6.0  # beyond these log-odds a claim grows only logarithmically: no source is that well calibrated
 
@@ -61,16 +64,16 @@ class Scale:
             lift = selective * np.maximum(_LISTED - neutral, VOTE)
             lift = np.maximum(lift, (selective > 0) * np.float32(1.1 * _PER_PLACE))  # even the last leads the unlisted
             return np.asarray(lift + _PER_PLACE * (np.log(lengths / values) - 1))
-        return np.asarray(self.bend * np.arcsinh(self._unbent(self._read(values), neutral, exclusive) / self.bend))
+        return np.asarray(self.bend * np.arcsinh(self._unbent(self.read(values), neutral, exclusive) / self.bend))
 
     def chances(self, said: Opinions) -> Floats:
         """At face value, from 0 to 1, NaN where silent."""
         if self.kind in (Kind.PROBABILITIES, Kind.PERCENTAGES, Kind.VOTES, Kind.POSITIVES):
-            return np.clip(self._read(said.values), 0, 1)
+            return np.clip(self.read(said.values), 0, 1)
         claims = replace(self, bend=UNBENT).claims(said, np.zeros(len(said.columns), np.float32), False, np.inf)
         return Independent().chances(claims)
 
-    def _read(self, values: Floats) -> Floats:
+    def read(self, values: Floats) -> Floats:
         if (self.origin, self.unit) == (0, 1):
             return values
         return np.asarray(np.clip((values.astype(np.float64) - self.origin) / self.unit, -1e30, 1e30), np.float32)
@@ -128,6 +131,14 @@ def recognise(said: Opinions, lower_is_better: bool) -> Scale:
     return _standardised(Kind.SIMILARITIES, values, sign=1)
 
 
+def as_hits(scale: Scale, said: Opinions) -> Scale:
+    """The scale of a source that seems to have sent only its hits, unless its values say no for themselves."""
+    least = float(np.nanquantile(scale.read(said.values), _TAIL))
+    if scale.kind in (Kind.SIMILARITIES, Kind.DISTANCES):  # even its last hit leads the items that it left out
+        return replace(scale, origin=scale.origin + scale.unit * (least - VOTE / _PER_DEVIATION), picked=True)
+    return replace(scale, picked=scale.kind in STATING and (scale.shares or least > _THRESHOLD))
+
+
 def _bounded(rows: Floats, values: Floats, low: float, high: float) -> Scale:
     unit = 1.0 if high <= 1.001 else 100.0
     chances = values.clip(0, unit) / np.float32(unit)
@@ -168,5 +179,5 @@ def _resolution(chances: Floats) -> float:
 
 def _standardised(kind: Kind, values: Floats, sign: int) -> Scale:
     exact = values.astype(np.float64)
-    tamed = np.clip(exact, *np.percentile(exact, [0.5, 99.5]))  # so that one wild value does not set the scale
+    tamed = np.clip(exact, *np.quantile(exact, [_TAIL, 1 - _TAIL]))
     return Scale(kind, float(tamed.mean()), sign * float(tamed.std() or exact.std() or 1))

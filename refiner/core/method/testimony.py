@@ -11,7 +11,7 @@ import numpy as np
 from refiner.core.arrays import Floats
 from refiner.core.method.calibration import BIAS_SPREAD, USUAL_SIZE, Calibration
 from refiner.core.method.odds import column_means, column_sums
-from refiner.core.method.scales import LISTS, Kind
+from refiner.core.method.scales import LISTS, STATING, Kind
 from refiner.core.method.witness import Panel, Witness, block
 from refiner.core.model import Opinions
 
@@ -44,6 +44,13 @@ class Testimony:
     def kind(self) -> Kind:
         return self.witness.scale.kind
 
+    @cached_property
+    def picks(self) -> bool:
+        """Whether it speaks only of its hits, though in no ranking. One that is sparse and mostly says yes does."""
+        if self.witness.scale.picked or self.kind not in STATING:
+            return self.witness.scale.picked or self.kind is Kind.POSITIVES
+        return bool((self.shares @ self.spoken).mean() <= 0.5 < np.nanmean(self.witness.scale.chances(self.said)))
+
     @property
     def centred(self) -> Floats:
         return np.asarray((self.claims - column_means(self.claims, self.spoken)) * self.spoken)
@@ -64,7 +71,8 @@ class Testimony:
     def keep_direction(self) -> None:
         """A lone source's context is made of its own word, so it cannot show it backwards, nor a list to be idle."""
         expected = self.calibration.expected[0]
-        least = abs(expected) * (1 if self.kind in LISTS else _FAINTEST * min(1, USUAL_SIZE / max(self.size, 1e-6)))
+        faintest = _FAINTEST * min(1, USUAL_SIZE / max(self.size, 1e-6))
+        least = abs(expected) * (1 if self.kind in LISTS or self.picks else faintest)
         self.calibration.slopes = np.sign(expected) * np.maximum(np.sign(expected) * self.calibration.slopes, least)
 
     def evidence(self) -> Floats:

@@ -75,7 +75,7 @@ def _collection(collection: Collection, snapshots_url: str) -> list[Finding]:
         f"its backlog of {found.backlog:,} events holds producers back": found.backlog and not found.accepting,
         f"{found.rejected:,} events have been rejected; see `refiner rejected {name}`": collection.rejected(1),
         f"{found.images_waiting:,} images wait for an embedder": found.images_waiting,
-        f"{found.without_vector:,} items have no vector; `refiner status {name}` names some": found.without_vector,
+        f"items without a vector: {found.without_vector:,}; `refiner status {name}` names some": found.without_vector,
         f"its snapshots are not in {shelf.folder}, so no worker here could take it over; check --snapshots": (
             found.snapshot and not shelf.newest_first()
         ),

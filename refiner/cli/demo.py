@@ -58,7 +58,7 @@ def demo(keep: bool, port: int | None) -> None:
         with progress("making thumbnails"):
             collection.wait(collection.send_all(digits.thumbnails()), settled=True)
         with suppress(KeyboardInterrupt):
-            click.echo(f"\nReview page: http://127.0.0.1:{port}/?collection={_NAME}&label={LABELS[8]}")
+            click.echo(f"\nReview page: http://127.0.0.1:{port}/?collection={_NAME}&label={LABELS[-1]}")
             click.echo(
                 f"Commands:    refiner status {_NAME} --data-dir {folder}\nCtrl-C stops it and deletes its data."
             )

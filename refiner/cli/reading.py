@@ -83,6 +83,8 @@ def _facts(found: Status) -> list[tuple[str, object]]:
 def _warn(found: Status) -> None:
     warnings = [found.problem, found.image_problem, found.lost, None if found.durable else found.durability]
     if found.summary and (examples := found.summary.without_vector_examples):
-        warnings.append(f"{found.without_vector} items have no vector, such as {', '.join(map(repr, examples[:3]))}")
+        warnings.append(
+            f"items without a vector: {found.without_vector:,}, such as {', '.join(map(repr, examples[:3]))}"
+        )
     for warning in filter(None, warnings):
         click.secho(f"warning: {shown(warning)}", fg="yellow")

@@ -77,7 +77,7 @@ def note_odd(chunk: Chunk, columns: list[int], role: str) -> None:
 
 def layout_of(chunk: Chunk) -> Layout:
     if len(chunk.names) > 1 and not any(chunk.names):
-        raise chunk.error(0, "the table has no header; add one, such as id,cat,dog, or pass --column id=NAME")
+        raise chunk.error(0, "the table has no header; add one, such as id,cat,dog")
     id = id_column(chunk)
     free = other_columns(chunk, id)
     if nameless := [at for at in free if not chunk.names[at]]:

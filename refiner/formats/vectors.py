@@ -122,7 +122,11 @@ def _vector_columns(chunk: Chunk, id: int, view: str) -> list[int]:
         columns = [at for at in free if is_data(chunk, at) and chunk.content(at) != "empty" and at not in classes]
     if not columns:
         spaced = len(chunk.names) == 1
-        advice = "if spaces part them, pass --delimiter ' '" if spaced else "a vector in one cell needs [ ] around it"
+        advice = (
+            "if spaces part them, save them as .npy, or read them alone with --delimiter ' '"
+            if spaced
+            else "a vector in one cell needs [ ] around it"
+        )
         raise chunk.file.error(f"it has no columns of numbers; {advice}")
     note_odd(chunk, columns, "dimensions")
     note_unused(chunk, sorted(set(free) - set(columns)) if any(chunk.names) else [])

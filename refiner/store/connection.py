@@ -49,6 +49,8 @@ def explain(client: Redis, error: redis.RedisError) -> Unavailable | BadSetup:
             return Overloaded(f"{where} is full; wait for the workers to catch up, or raise its maxmemory")
         case redis.AuthenticationError() | redis.exceptions.NoPermissionError():
             return BadSetup(f"{where} refused this user ({error}); check the name and password in the URL")
+        case redis.ResponseError() if "user executing the script" in str(error) or "ACL failure" in str(error):
+            return BadSetup(f"{where} does not let this user do that; connect as one that may use all refiner: keys")
         case redis.ConnectionError() | redis.TimeoutError():
             return Unavailable(f"cannot reach {where} ({error}); start `refiner serve`, or give --redis-url")
     return Unavailable(f"{where} answered: {error}")

@@ -49,6 +49,7 @@ def test_the_service_and_a_producer_can_do_their_work_and_it_survives_a_restart(
         ]:
             done = refiner(*arguments)
             assert done.returncode == 0, done.stdout + done.stderr
+        assert "does not let this user" in refiner("suspects", "pets", "--redis-url", server.url("producer")).stderr
         assert workers.client.collection("pets").explain("a", "cat").said[0].place == 2
         assert [line for line in workers.lines() if line["level"] != "info"] == []
         assert "for-refiner" not in workers.log.read_text()

@@ -116,7 +116,7 @@ def test_top_and_status_print_for_people_and_for_scripts(service, collection):
     assert refiner("top", collection.name, "cat", env=env).stdout.splitlines()[1].split()[:2] == ["1", r"b\x1b[2J"]
     [second] = json.loads(refiner("top", collection.name, "cat", "--offset", 1, "--json", env=env).stdout)
     assert second["id"] == "a"
-    assert "2 items have no vector" in refiner("status", collection.name, env=env).stdout
+    assert "items without a vector: 2" in refiner("status", collection.name, env=env).stdout
     status = json.loads(refiner("status", collection.name, "--json", env=env).stdout)
     assert (status["without_vector"], status["durable"]) == (2, True)
     missing = refiner("status", "nothing", env=env)

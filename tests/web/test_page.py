@@ -104,6 +104,21 @@ def test_leaving_asks_first_while_a_verdict_is_on_its_way(review):
     asked.value.dismiss()
 
 
+def test_leaving_asks_first_until_a_verdict_is_known_to_stand(review, pets):
+    def asks():
+        return review.page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+    review.ids()
+    pets.wait(pets.push_verdicts("cat", positive=[CATS[0]], by="bob"))
+    release = review.hold("**/explain?*")
+    with review.page.expect_request("**/explain?*"):
+        review.mark(CATS[0], "Negative")
+    assert asks()
+    release()
+    until(lambda: not asks())
+    assert standing(pets) == {(CATS[0], "cat", False, "ann")}
+
+
 def test_without_instant_update_the_grid_holds_still_until_asked(review, pets):
     review.page.get_by_label("Instant update").uncheck()
     before = review.ids()

@@ -35,7 +35,7 @@ export async function mark(card, wanted) {
   const verdict = wanted === "unlabelled" ? null : { id: card.id, label, by, positive };
   pencilIn(new Map([[card.id, { verdict, rival: positive ? null : card.rival }]]));
   const shown = refresh(saving);
-  Promise.all([saving, shown]).then(async () => (await verdicts.insist(step)) && refresh()).catch(notSaved);
+  verdicts.insist(step, Promise.all([saving, shown])).then((overruled) => overruled && refresh()).catch(notSaved);
   await shown;
 }
 

@@ -9,8 +9,9 @@ const steps = []; // latest last
 let outgoing = Promise.resolve();
 let checking = Promise.resolve(); // one at a time too, since a browser has few connections
 let unsent = 0;
+let unconfirmed = 0; // sent, but perhaps kept out, and then lost unless `insist` gets to finish
 
-addEventListener("beforeunload", (event) => unsent && event.preventDefault());
+addEventListener("beforeunload", (event) => (unsent || unconfirmed) && event.preventDefault());
 
 /** Reviewers who give no name still need different ones, or they could clear each other's verdicts. */
 export function author() {
@@ -109,8 +110,13 @@ async function wasKeptOut({ collection, label, ids: [id], mark, by, position }) 
   }
 }
 
-/** If a verdict that the grid did not show kept ours out, overrule it after all. Resolves to whether it did. */
-export async function insist(step) {
+/** Once `ready`, overrule a verdict that the grid did not show, if it kept ours out. Resolves to whether it did. */
+export function insist(step, ready) {
+  unconfirmed += 1;
+  return ready.then(() => overruleUnseen(step)).finally(() => (unconfirmed -= 1));
+}
+
+async function overruleUnseen(step) {
   const { collection, label, ids: [id], mark, by, position } = step;
   if (!position || mark === "unlabelled" || !(await (checking = checking.then(() => wasKeptOut(step))))) return false;
   return stepInTurn(step, async () => {

@@ -29,13 +29,14 @@ _SAMPLE = 100
 _BRACKETED = re.compile(r"\[(.*)\]", re.DOTALL)  # how pandas writes a list or an array into CSV
 _TUPLE_OR_SET = re.compile(r"""[({](['"].*['"]),?[)}]""", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"""np\.\w+\(('[^']*'|"[^"]*"|[^()]*)\)""")  # as in [np.str_('cat')]
-_ELEMENT = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|([^,\s]+)""")
+_ELEMENT = re.compile(r"""((?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?![^,\s])|'[^']*'|"[^"]*")|([^,\s]+)""")
+_ESCAPE = re.compile(r"""\\([\\'"/]|x[89a-f][0-9a-f]|u[0-9a-fA-F]{4}|U[0-9a-f]{8})""")  # none for a control character
 _MEMBER = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=[;,|]|$)|([^;,|]+)')
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """`columns` are Arrow arrays. `tidy` undoes the padding and escapes that a format may put on text."""
+    """`columns` are Arrow arrays. `tidy` checks a format's text, or undoes its padding and escapes."""
 
     file: InputFile
     names: list[str]
@@ -136,7 +137,8 @@ def _content(cells: Any) -> Content:
 
 def _sample(cells: Any) -> list[str]:
     text = pc.cast(cells.drop_null()[: 50 * _SAMPLE], pa.string())
-    first = (cell.strip() for cell in text.filter(pc.not_equal(text, ""))[:_SAMPLE].to_pylist())
+    raw = text.filter(pc.not_equal(text, ""))[:_SAMPLE].view(pa.binary()).to_pylist()
+    first = (cell.decode(errors="replace").strip() for cell in raw)  # bad text matters only in a column that is used
     return [cell for cell in first if cell.casefold() not in SILENT]
 
 
@@ -148,8 +150,8 @@ def _members(cell: str) -> list[str]:
 
 
 def _unquoted(literal: str) -> str:
-    """A string as JSON or Python writes it."""
-    if "\\" in literal:
+    """A string as JSON or Python writes it. If it has any other backslash, it was never escaped."""
+    if "\\" in literal and "\\" not in _ESCAPE.sub("", literal):
         with suppress(ValueError, SyntaxError):
             text: str = json.loads(literal) if literal[0] == '"' else ast.literal_eval(literal)
             text.encode()  # half a surrogate pair is no text

@@ -15,7 +15,7 @@ from refiner.formats import names
 from refiner.formats.arrays import as_ids, is_id_list, read_npy
 from refiner.formats.chunk import Chunk, numbered
 from refiner.formats.file import InputFile
-from refiner.formats.layout import id_column, other_columns
+from refiner.formats.layout import id_column, is_series, other_columns
 from refiner.formats.lines import read_lines
 from refiner.formats.repeats import Repeats
 from refiner.formats.tables import format_of, read_table
@@ -41,7 +41,7 @@ def ids_of_array(file: InputFile, array: NDArray[Any]) -> list[str]:
 
 def _ids_of(file: InputFile, chunks: Iterator[Chunk]) -> list[str]:
     first = next(chunks)
-    column, repeats = id_column(first), Repeats(file)
+    column, repeats = _listed_ids(first), Repeats(file)
     ids: list[str] = []
     for chunk in chain([first], chunks):
         some = chunk.text(column, limits.ID_LENGTH)
@@ -49,6 +49,16 @@ def _ids_of(file: InputFile, chunks: Iterator[Chunk]) -> list[str]:
         ids += some.to_pylist()
     repeats.report("id")
     return ids
+
+
+def _listed_ids(chunk: Chunk) -> int:
+    """pandas and R save a plain list with its members after their row numbers."""
+    if is_series(chunk) and names.chosen("id", chunk.names, chunk.file.hints.columns) is None:
+        rows = chunk.optional_text(0).to_pylist()
+        if any(rows == list(map(str, range(start, start + len(rows)))) for start in (0, 1)):
+            chunk.file.note(f"column {chunk.names[1]!r} is taken as the id, and the first as row numbers")
+            return 1
+    return id_column(chunk)
 
 
 def read_tags(file: InputFile) -> dict[str, list[str]]:

@@ -41,13 +41,18 @@ def find_id_column(chunk: Chunk) -> int | None:
     roles = {at for role in ("label", "by") for at in names.candidates(role, chunk.names, chunk.file.hints.columns)}
     free = [at for at in named or range(len(chunk.names)) if at not in roles]
     column = next((at for at in free if chunk.content(at) == "text"), None)
-    if column is None and _is_series(chunk):
-        column = 1
+    if column is None and is_series(chunk):
+        chunk.file.note(f"the first column is taken as the id; --column id={chunk.names[1]} chooses the second")
     if column is None:
         column = next((at for at in free if _is_index(chunk, at) and chunk.content(at) != "fraction"), None)
     if column is not None and not names.is_unnamed(chunk.names[column]):
         chunk.file.note(f"column {chunk.names[column]!r} is taken as the id; --column id=NAME chooses another")
     return column
+
+
+def is_series(chunk: Chunk) -> bool:
+    """How pandas and R save one column of whole numbers: ids after their row numbers, or scores after their ids."""
+    return chunk.names in (["", "0"], ["", "x"]) and chunk.content(0) == "whole" and chunk.holds_counts(1)
 
 
 def other_columns(chunk: Chunk, id: int) -> list[int]:
@@ -63,7 +68,7 @@ def note_unused(chunk: Chunk, columns: list[int]) -> None:
 def is_data(chunk: Chunk, column: int) -> bool:
     """Whether a column holds numbers that are not a second id."""
     content, name = chunk.content(column), chunk.names[column]
-    is_id = names.is_plainly_id(name) or (names.ends_in_id(name) and chunk.holds_counts(column))
+    is_id = names.is_plainly_id(name) or _is_second_id(chunk, column)
     return content in _NUMERIC and (content == "fraction" or not is_id)
 
 
@@ -73,6 +78,10 @@ def note_odd(chunk: Chunk, columns: list[int], role: str) -> None:
     if 2 * fractions >= len(columns) and (odd := [at for at in columns if chunk.holds_counts(at)]):
         advice = f"if they are not, delete {_listed(chunk, odd)}"
         chunk.file.note(f"whole numbers among fractions are taken as {role} too; {advice}")
+    elif odd := [at for at in columns if names.ends_in_id(chunk.names[at]) and chunk.holds_counts(at)]:
+        chunk.file.note(
+            f"numbers named like ids are taken as {role} too; if they are ids, delete {_listed(chunk, odd)}"
+        )
 
 
 def layout_of(chunk: Chunk) -> Layout:
@@ -96,9 +105,17 @@ def _listed(chunk: Chunk, columns: list[int]) -> str:
     return f"the {'column' if len(columns) == 1 else 'columns'} {listed}"
 
 
-def _is_series(chunk: Chunk) -> bool:
-    """How pandas and R save a plain list: its members stand after their row numbers."""
-    return chunk.names in (["", "0"], ["", "x"]) and chunk.holds_counts(1)
+def _is_second_id(chunk: Chunk, column: int) -> bool:
+    """`album_id` stands out among fractions or votes, but `national_id` among whole percentages may be a label."""
+    if not (names.ends_in_id(chunk.names[column]) and chunk.holds_counts(column)):
+        return False
+    if names.has_role(chunk.names[column]) or any(chunk.content(at) == "fraction" for at in range(len(chunk.names))):
+        return True
+    id_like = names.ends_in_id, names.is_unnamed, names.is_row_number, lambda name: names.candidates("id", [name], {})
+    others = [at for at, name in enumerate(chunk.names) if not any(test(name) for test in id_like)]
+    if any(chunk.holds_counts(at) and not names.has_role(chunk.names[at]) for at in others):
+        return False
+    return any(chunk.content(at) == "whole" or names.has_role(chunk.names[at]) for at in others)
 
 
 def _is_index(chunk: Chunk, column: int) -> bool:
@@ -132,15 +149,29 @@ class _Candidates:
     @classmethod
     def among(cls, chunk: Chunk, columns: list[int]) -> _Candidates:
         numeric = [at for at in columns if is_data(chunk, at)]
-        named_labels = _having(chunk, "label", columns)
+        named_labels = [at for at in _having(chunk, "label", columns) if not _is_itself_a_label(chunk, at)]
         labels = [at for at in named_labels if chunk.content(at) != "fraction"]
         # Kaggle's `id,label` holds probabilities.
         scores = _having(chunk, "score", columns) or [at for at in named_labels if at not in labels]
         ranks, authors = _having(chunk, "rank", numeric), _having(chunk, "by", columns)
+        if not _was_chosen(chunk, "rank"):  # `ranking` may as well hold scores, or points
+            unsure = [at for at in ranks if names.is_last_resort("rank", chunk.names[at])]
+            ranks = [at for at in ranks if at not in unsure or (chunk.holds_counts(at) and not scores)]
         known = {*labels, *scores, *ranks, *authors}
         unknown = [at for at in numeric if at not in known and chunk.content(at) != "empty"]
         worded = [at for at in labels if chunk.content(at) not in _NUMERIC]
         return cls(numeric, labels, worded, scores, ranks, authors, unknown)
+
+
+def _is_itself_a_label(chunk: Chunk, column: int) -> bool:
+    """A column `choice` of scores, or of yes and no, names no labels."""
+    name = chunk.names[column]
+    if _was_chosen(chunk, "label") or not names.is_last_resort("label", name):
+        return False
+    # Label Studio numbers its annotators, and its choices are labels whatever they say.
+    is_export = "annotator" in chunk.names and chunk.content(chunk.names.index("annotator")) == "whole"
+    is_vote = names.plain(name) in ("choice", "top1") and _holds_answers(chunk, column) and not is_export
+    return is_vote or chunk.content(column) == "fraction"
 
 
 def _is_wide(chunk: Chunk, found: _Candidates) -> bool:

@@ -28,6 +28,7 @@ _LAST_RESORTS = {
 QUERIES = {"query", "qid", "queryid", "topic", "topicid"}
 SETS = {"labels", "tags", "classes"}
 NESTS = {"scores", "probabilities", "probs"}  # objects whose fields are labels
+_METRICS = "l1 l2 euclidean euclid cosine cos angular manhattan hamming jaccard mahalanobis"
 REACHED = "reached:"  # the prefix of the flag columns in an export
 
 
@@ -53,7 +54,17 @@ def is_image_file(text: str) -> bool:
 
 
 def is_distance(name: str) -> bool:
-    return re.search(r"distances?$|(^|[\W_])dist$", name, re.IGNORECASE) is not None
+    """Only a metric may come first, since another word may turn it round, as in `neg_distance`."""
+    found = re.fullmatch(r"(.*)dist(ances?)?", plain(name))
+    return found is not None and found[1] in ("", *_METRICS.split())
+
+
+def is_last_resort(role: str, name: str) -> bool:
+    return plain(name) in _LAST_RESORTS[role].split()
+
+
+def has_role(name: str) -> bool:
+    return any(candidates(role, [name], {}) for role in ROLES)
 
 
 def is_row_number(name: str) -> bool:

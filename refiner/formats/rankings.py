@@ -33,6 +33,10 @@ def read_rankings(file: InputFile, source: str, lower_is_better: bool = False) -
         return
     cells.repeats.report("id and label", "its best place stands")
     ascending = cells.ranked or lower_is_better or cells.holds_distances
+    if not ascending and "dist" in cells.name_of(cells.layout.score):
+        file.note(f"its highest scores come first; if they are distances, pass --lower-is-better {source}")
+    if cells.ranked and cells.name_of(cells.layout.rank) == "ranking" and "rank" not in file.hints.columns:
+        file.note("its lowest `ranking` comes first; if that column holds scores, pass --column score=NAME")
     kind = format_of(file)
     for (name, label), listed in ids.items():
         if kind == "list" and names.is_plainly_id(listed[0]):

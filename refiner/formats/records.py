@@ -12,6 +12,7 @@ from refiner.formats import names
 from refiner.formats.chunk import Chunk, Where, numbered
 from refiner.formats.file import InputFile
 from refiner.formats.lines import read_lines
+from refiner.formats.numbers import is_fraction, is_number
 from refiner.formats.replies import reply_records
 
 Record = dict[str, Any]
@@ -68,8 +69,8 @@ def _records(file: InputFile, document: Any) -> list[Any]:
     if not isinstance(document, dict):
         raise file.error("it holds a single JSON value, not a table or a ranking")
     if all(isinstance(scores, dict) for scores in document.values()):
-        if any(names.is_plainly_id(key) and all(map(str.isdecimal, column)) for key, column in document.items()):
-            rows = _all_keys(document.values())  # pandas' default: each column maps row numbers to cells
+        if _is_from_pandas(file, document):
+            rows = _all_keys(document.values())
             return [{name: column.get(row) for name, column in document.items()} for row in rows]
         if empty := [query for query, of in document.items() if not of]:
             file.note(f"it lists nothing for {empty[0]!r}, so whatever was sent for that label before stays")
@@ -85,6 +86,24 @@ def _records(file: InputFile, document: Any) -> list[Any]:
         'this JSON is not a list of records or ids, a ranx file ({"label": {"id": score}}), '
         "or an Elasticsearch, OpenSearch or Solr reply"
     )
+
+
+def _is_from_pandas(file: InputFile, document: dict[str, Record]) -> bool:
+    """pandas maps each column's row numbers to cells, as ranx maps each label's ids to scores."""
+    key = next((key for key, of in document.items() if names.is_plainly_id(key) and all(map(str.isdecimal, of))), None)
+    if key is None:
+        return False
+    cells = (cell for column in document.values() for cell in column.values())
+    if any(isinstance(cell, list) or (isinstance(cell, str) and not is_number(cell)) for cell in cells):
+        return True
+    ids = list(map(str, document[key].values()))
+    if any(map(is_fraction, ids)):
+        return False
+    rows = list(map(str, range(len(ids))))
+    is_table = all(list(column) == rows for column in document.values()) and not {*ids} <= {"0", "1"}
+    taken, other = ("pandas' column of ids", "a label") if is_table else ("a label", "pandas' column of ids")
+    file.note(f"{key!r} is taken as {taken}; if it is {other}, save the table as CSV or as a list of records")
+    return is_table
 
 
 def _chunk(file: InputFile, records: list[Any], keys: dict[tuple[str, str], None], where: Where) -> Chunk:

@@ -24,7 +24,8 @@ def reply_records(file: InputFile, document: Any) -> list[dict[str, Any]] | None
 def _fields(hit: Any) -> Any:
     if not isinstance(hit, dict):
         return hit
-    return hit | _dotted(hit.get("fields")) | _dotted(hit.get("_source"))
+    own = {name: value for name, value in hit.items() if name.startswith("_")}  # a document may hold an old `_id`
+    return hit | _dotted(hit.get("fields")) | _dotted(hit.get("_source")) | own
 
 
 def _dotted(fields: Any, prefix: str = "") -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -88,7 +89,8 @@ def _read_parquet(file: InputFile) -> Iterator[Chunk]:
                 columns = [*_flat(batch), *((name, pa.array(ids[done : done + len(batch)])) for name, ids in index)]
                 done += len(batch)
                 file.progress = (done / total).__float__
-                yield Chunk(file, [name for name, _ in columns], [_plain(cells) for _, cells in columns], where)
+                header, arrays = [name for name, _ in columns], [_plain(cells) for _, cells in columns]
+                yield Chunk(file, header, arrays, where, partial(_checked_text, file))
         except pa.ArrowException as error:
             raise file.error(f"it is not a whole Parquet file: {error}") from None
 
@@ -116,8 +118,29 @@ def _range_index(file: InputFile, schema: Any, total: int) -> list[tuple[str, ra
         case {"index_columns": [{"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}]}:
             is_the_id = names.candidates("id", [*schema.names, name], file.hints.columns) == [len(schema.names)]
             if is_the_id and step and len(index := range(start, stop, step)) == total:
-                return [(name, index)]
+                if names.chosen("id", [name], file.hints.columns) is not None or not _may_hold_ids(file, schema):
+                    return [(name, index)]
+                file.note(f"pandas' index {name!r} is left out; if it holds the ids, pass --column id={name}")
     return []
+
+
+def _may_hold_ids(file: InputFile, schema: Any) -> bool:
+    """Whether a column of text has no other role. The index may then only number the rows."""
+    roles = {at for role in names.ROLES for at in names.candidates(role, schema.names, file.hints.columns)}
+    kinds = (kind for at, kind in enumerate(schema.types) if at not in roles)
+    texts = pa.string(), pa.large_string(), pa.string_view()
+    return any((kind.value_type if pa.types.is_dictionary(kind) else kind) in texts for kind in kinds)
+
+
+def _checked_text(file: InputFile, cells: Any) -> Any:
+    """Arrow takes a Parquet file's word that its text is UTF-8, and ids go on to Redis without being decoded."""
+    try:
+        cells.validate(full=True)
+    except pa.ArrowInvalid:
+        raw = cells.view(pa.binary()).to_pylist()
+        bad = next(cell for cell in raw if cell.decode(errors="replace").encode() != cell)
+        raise file.error(f"the cell {bad!r:.80} is not UTF-8 text; write the file again with UTF-8 text") from None
+    return cells
 
 
 def _plain(cells: Any) -> Any:
@@ -127,6 +150,7 @@ def _plain(cells: Any) -> Any:
     if isinstance(cells, pa.LargeStringArray | pa.StringViewArray | pa.BinaryArray | pa.LargeBinaryArray):
         with suppress(pa.ArrowInvalid):  # bytes that are no text, such as an image's
             return pc.cast(cells, pa.string())
-    if isinstance(cells, pa.ListArray | pa.LargeListArray) and not pa.types.is_primitive(cells.type.value_type):
+    is_list = pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type)  # a MapArray is a ListArray too
+    if is_list and not pa.types.is_primitive(cells.type.value_type):
         return type(cells).from_arrays(cells.offsets, _plain(cells.values))
     return cells

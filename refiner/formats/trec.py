@@ -39,7 +39,9 @@ def looks_like_trec(file: InputFile) -> bool:
     first = _first_line(file)
     if file.suffix in (".run", ".trec", ".qrels"):
         return True
-    return bool(_RUN.match(first) or _QRELS.match(first)) and not is_image_file(first)  # IMG 2020 05 01 12 30.jpg
+    if not (_RUN.match(first) or _QRELS.match(first)):
+        return False
+    return first.split()[1].upper() in ("Q0", "0") or not is_image_file(first)  # IMG 2020 05 01 12 30.jpg
 
 
 def read_trec(file: InputFile) -> Iterator[Chunk]:

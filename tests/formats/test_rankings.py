@@ -29,6 +29,14 @@ SAME = {
     "dist.csv": "id,dist\nNA,2\n1e3,3\n007,1\n",
     "l2.csv": "query,id,l2_distance\ncat,NA,2\ncat,1e3,3\ncat,007,1\n",
     "ranking.csv": "query,id,ranking\ncat,NA,2\ncat,1e3,3\ncat,007,1\n",
+    "negated.csv": "query,id,neg_distance\ncat,NA,-2\ncat,1e3,-3\ncat,007,-1\n",
+    "inverse.csv": "query,id,inverse_l2_distance\ncat,NA,0.5\ncat,1e3,0.3\ncat,007,1\n",
+    "ranking-scores.csv": "query,id,ranking\ncat,NA,0.5\ncat,1e3,0.1\ncat,007,0.9\n",
+    "score-and-ranking.csv": "query,id,score,ranking\ncat,NA,0.5,2\ncat,1e3,0.1,1\ncat,007,0.9,3\n",
+    "tagged.txt": "cat Q0 007 1 3 run.png\ncat Q0 NA 2 2 run.png\ncat Q0 1e3 3 1 run.png\n",
+    "reindexed.json": json.dumps(
+        {"hits": {"hits": [{"_id": id, "_source": {"_id": "old"}} for id in ("007", "NA", "1e3")]}}
+    ),
     "wide.csv": "id,cat\nNA,2\nunlisted,\n1e3,1\n007,3\n",
 }
 
@@ -45,6 +53,15 @@ def test_equal_scores_in_a_run_go_by_id_descending_as_in_trec_eval(saved):
 
 def test_a_source_of_distances_ranks_its_lowest_first(saved):
     assert rankings(saved("a.run", "q Q0 a 1 2 t\nq Q0 b 2 1 t\n"), lower_is_better=True) == {"q": ["b", "a"]}
+
+
+@pytest.mark.parametrize(
+    ("column", "order", "advice"),
+    [("knn_distance", ["b", "a"], "--lower-is-better s"), ("ranking", ["a", "b"], "--column score=NAME")],
+)
+def test_a_doubtful_direction_is_reported(saved, notes, column, order, advice):
+    assert rankings(saved("a.csv", f"query,id,{column}\nq,a,1\nq,b,2\n")) == {"q": order}
+    assert advice in notes[-1]
 
 
 def test_other_peoples_ids_keep_their_percent_signs(saved):

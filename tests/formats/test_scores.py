@@ -43,6 +43,8 @@ SAME = {
     "predicted.csv": LONG.set_axis(["id", "pred_label", "pred_score"], axis=1).to_csv(index=False),
     "pandas.json": WIDE.reset_index().to_json(),
     "struct.parquet": parquet(id=list(WIDE.index), scores=WIDE.to_dict("records"), size=[{"width": 9}] * 3),
+    "map.parquet": parquet(**LONG, meta=pa.array([[("k", "v")]] * 5, pa.map_(pa.string(), pa.string()))),
+    "bad-caption.parquet": parquet(**LONG, caption=pa.array([b"caf\xe9"] * 5).view(pa.string())),
     "bytes.parquet": LONG.assign(id=LONG.id.str.encode("utf-8"), image=b"\xff\xd8").to_parquet(),
     "polars.parquet": parquet(
         id=["007", "NA", "1e3", "none"],
@@ -196,9 +198,54 @@ def test_one_labels_scores_are_not_given_to_the_predicted_label(saved):
 
 
 def test_whole_ids_survive_pandas_parquet(saved):
-    ranged = pd.DataFrame({"cat": [0.5, 0.25], "note": ["x", "y"]}, pd.RangeIndex(1, 3, name="id"))
+    ranged = pd.DataFrame({"label": "cat", "score": [0.5, 0.25]}, pd.RangeIndex(1, 3, name="id"))
     assert cells(saved("a.parquet", ranged.to_parquet())) == {("1", "cat"): 0.5, ("2", "cat"): 0.25}
     assert cells(saved("b.parquet", parquet(id=[12345678901234.0], cat=[0.5]))) == {("12345678901234", "cat"): 0.5}
+
+
+def test_a_range_index_displaces_a_column_of_text_only_when_chosen(saved, notes):
+    content = pd.DataFrame({"photo_name": ["a.jpg"], "cat": [0.5]}).rename_axis("id").to_parquet()
+    assert cells(saved("a.parquet", content)) == {("a.jpg", "cat"): 0.5}
+    assert "--column id=id" in notes[0]
+    assert cells(saved("a.parquet", content, columns={"id": "id"})) == {("0", "cat"): 0.5}
+
+
+@pytest.mark.parametrize("column", ["id", "label", "worker"])
+def test_parquet_text_that_is_not_utf8_is_refused(saved, column):
+    columns = {"id": ["a", "b"], "label": ["cat", "dog"], "worker": ["v", "w"], "score": [0.5, 0.25]}
+    columns[column] = pa.array([b"a", b"b\xff"]).view(pa.string())
+    with pytest.raises(BadFile, match=r"b'b\\xff' is not UTF-8"):
+        list(read_scores(saved("a.parquet", parquet(**columns)), "s"))
+
+
+@pytest.mark.parametrize("label", ["national_id", "Student ID"])
+def test_a_label_among_whole_percentages_may_end_in_id(saved, notes, label):
+    assert cells(saved("a.csv", f"id,passport,{label}\na,80,20\n")) == {("a", "passport"): 80, ("a", label): 20}
+    assert f"if they are ids, delete the column {label!r}" in notes[0]
+    assert cells(saved("b.csv", f"id,{label}\na,20\n")) == {("a", label): 20}
+
+
+@pytest.mark.parametrize("content", ["id,cat,album_id\n7,1,20\n", "id,label,album_id\n7,cat,20\n"])
+def test_a_second_id_beside_votes_is_left_out(saved, content):
+    assert cells(saved("a.csv", content)) == {("7", "cat"): 1}
+
+
+@pytest.mark.parametrize(("header", "label"), [(",0", "0"), ('"","x"', "x")])
+@pytest.mark.parametrize("first", [0, 101])
+def test_a_series_of_whole_scores_keeps_its_ids(saved, header, label, first):
+    read = cells(saved("a.csv", f"{header}\n{first},55\n{first + 1},70\n"))
+    assert read == {(str(first), label): 55, (str(first + 1), label): 70}
+
+
+@pytest.mark.parametrize("scores", [{"1": 0.75, "2": 0.5}, {"0": 0.75, "1": 0.5}, {"1": 90, "2": 50}, {"0": 1, "1": 0}])
+def test_a_label_in_ranx_json_may_be_named_like_an_id(saved, scores):
+    read = cells(saved("a.json", json.dumps({"photo_id": scores, "passport": scores})))
+    assert read == {(id, label): score for id, score in scores.items() for label in ("photo_id", "passport")}
+
+
+def test_pandas_json_may_hold_only_numbers(saved):
+    content = pd.DataFrame({"id": [17, 19], "cat": [0.5, 0.25]}).to_json()
+    assert cells(saved("a.json", content)) == {("17", "cat"): 0.5, ("19", "cat"): 0.25}
 
 
 def test_a_column_that_is_unlike_the_scores_is_reported(saved, notes):

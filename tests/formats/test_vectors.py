@@ -118,6 +118,10 @@ def test_row_numbers_are_not_taken_for_a_list_of_numbered_ids(saved, content):
     assert read_ids(saved("ids.csv", content)) == ["17", "19"]
 
 
+def test_a_series_whose_index_does_not_count_its_rows_gives_that_index(saved):
+    assert read_ids(saved("ids.csv", ",0\n101,55\n102,70\n")) == ["101", "102"]
+
+
 def test_a_dimension_named_x_is_no_row_number(saved):
     assert vectors(saved("v.csv", "X,Y,id\n1,5,a\n2,6,b\n")) == {"a": [1, 5], "b": [2, 6]}
 

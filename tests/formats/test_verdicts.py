@@ -43,6 +43,21 @@ def test_a_set_of_labels_as_python_or_json_writes_it(saved, cell):
     assert judged(saved("a.tsv", f"id\tlabels\na\t{cell}\n")) == {"café": {"a": True}, "dog": {"a": True}}
 
 
+@pytest.mark.parametrize(
+    ("written", "label"),
+    [(r"a\b", r"a\b"), (r"c:\temp", r"c:\temp"), ("a\\", "a\\"), (r"a\\b", r"a\b"), (r"men\'s", "men's")],
+)
+def test_a_backslash_in_a_list_stays_unless_it_is_plainly_an_escape(saved, written, label):
+    assert judged(saved("a.tsv", f"id\tlabels\na\t['{written}', 'c']\n")) == {label: {"a": True}, "c": {"a": True}}
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("yes", "no")])
+def test_a_choice_of_yes_or_no_is_a_verdict(saved, yes, no):
+    assert judged(saved("a.csv", f"id,choice\na,{yes}\nb,{no}\n")) == {"choice": {"a": True, "b": False}}
+    export = f"annotation_id,annotator,choice,image,lead_time\n5,1,{yes},a,2.5\n6,1,{no},b,2.5\n"
+    assert judged(saved("b.csv", export)) == {yes: {"a": True}, no: {"b": True}}
+
+
 def test_second_ids_and_repeated_headers_are_no_verdicts(saved):
     rows = "id,label,file_name\n1,cat,a.jpg\nid,label,file_name\n2,cat,b.jpg\n"
     assert judged(saved("a.csv", rows)) == {"cat": {"1": True, "2": True}}

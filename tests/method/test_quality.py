@@ -214,3 +214,24 @@ def test_a_few_more_random_verdicts_do_not_skew_the_base_rates():
     more = [np.maximum(first, some_verdicts(15, seed)) for seed in range(4)]
     rates = [expit(refined(sample(verdicts=verdicts))).mean(axis=0) for verdicts in more]
     assert np.abs(np.array(rates) - TRUTH.mean(axis=0)).mean() < 0.012
+
+
+@pytest.mark.parametrize("length", [150, 400])
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_verdicts_that_correct_both_ends_of_a_list_do_not_overturn_it(graph, length):
+    ranking = places(classifier(columns=(8, 40)), length)
+    verdicts = np.zeros(TRUTH.shape)
+    for label, column in enumerate(ranking.T):
+        listed = np.argsort(column)[:length]
+        right = TRUTH[listed, label] == 1
+        verdicts[listed[right][-2:], label], verdicts[listed[~right][:2], label] = 1, -1
+    found = refined(sample(rankings={"search": ranking}, verdicts=verdicts, views={"v": GRAPHS[graph]}, groups=False))
+    assert quality(np.where(verdicts, 99 * verdicts, found)) > quality(-ranking) - HARM
+
+
+def test_positives_that_common_votes_missed_do_not_show_them_inverted():
+    truth = (CLASSES[:, None] < 8).astype(float)
+    noisy = np.where(np.random.default_rng(0).random(truth.shape) < 0.1, 1 - truth, truth)
+    verdicts = np.zeros(truth.shape)
+    verdicts[np.flatnonzero(truth > noisy)[:20]] = 1
+    assert quality(refined(sample({"crowd": noisy}, verdicts=verdicts, groups=False)), truth) > quality(noisy, truth)

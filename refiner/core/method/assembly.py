@@ -17,8 +17,10 @@ from refiner.core.method.scales import LISTS, Kind
 from refiner.core.method.testimony import SUREST_LIST
 from refiner.core.method.verdicts import multipliers
 
-CORRECTION = 2.0  # the spread of the corrections, in log-odds, if every judged member of the lists were wrong
+CORRECTION = 1.0  # the corrections' first spread, in log-odds, if every judged member of the lists were wrong
+_CORRECTION_ROOM = 0.5  # they must earn any more by foretelling the verdicts
 _PRESUMED_RIGHT = 5  # verdicts' worth of belief that the sources need no correcting
+_INSIGHTFUL = 0.3  # a correlation
 _SOUND = 0.5  # the least slope of a list whose members are mostly right
 _ROOM = 0.2  # the prior standard deviation of the factor that verdicts put on a term
 
@@ -29,13 +31,13 @@ def assemble(hearing: Hearing, context: Context, blend: Blend, guesses: Keyed) -
     heard = np.broadcast_to(hearing.heard & context.placed, own.shape).astype(np.float32)
     gate = 1 - (1 - blend.context) * heard
     context.matched_evidence(3)
-    heard_bias = (1 - blend.context) * _lead(hearing, context.evidence())
     space, correction, corrected = _correction(hearing, context, blend)
-    base = hearing.neutral + gate * context.bias + heard * heard_bias
+    base = hearing.neutral + gate * context.bias + heard * (1 - blend.context) * _lead(hearing, context.evidence())
     of_own, of_neighbours, of_probe, of_correction = _factors(hearing, context, blend, base, gate, corrected)
     neighbours, probe = context.terms()
-    scores = base + of_own * blend.own * own + gate * (of_neighbours * neighbours + of_probe * probe)
-    scores += of_correction * corrected
+    around = context.bias + of_neighbours * neighbours + of_probe * probe
+    heard_bias = (1 - blend.context) * _lead(hearing, around)  # anew, as the factors may have made the context louder
+    scores = hearing.neutral + of_own * blend.own * own + gate * around + heard * heard_bias + of_correction * corrected
     bias = _final_bias(hearing, scores, own, context.placed)
     heard_bias = heard_bias - np.minimum(bias, 0) * hearing.picked  # hits stay as likely as they were said to be
     return Refinement(
@@ -84,7 +86,7 @@ def _factors(
         neighbours = context.held_out_term(hearing.seeds())
     room = max(_ROOM, 0.1 / max(blend.context, 0.1))  # a muted context needs more room to come back
     terms = [blend.own * hearing.evidence(), gate * neighbours, gate * probe, corrected]
-    return list(multipliers(hearing.link, base, terms, [_ROOM, room, room, _ROOM], marks).tolist())
+    return list(multipliers(hearing.link, base, terms, [_ROOM, room, room, _CORRECTION_ROOM], marks).tolist())
 
 
 def _correction(hearing: Hearing, context: Context, blend: Blend) -> tuple[Space, Floats, Floats]:
@@ -100,5 +102,13 @@ def _correction(hearing: Hearing, context: Context, blend: Blend) -> tuple[Space
     signs = np.where(hearing.marks < 0, -0.5 * hearing.heard, hearing.marks).astype(np.float32)  # wrong ones vary more
     space = context.surroundings.even_space
     coefficients, probed = space.regress(signs, coverage(hearing.judged))
-    gains = np.float32(CORRECTION * wrong * (1 - blend.context)) / deviations(probed)
+    gains = np.float32(CORRECTION * wrong * (1 - blend.context) * _insight(space, hearing)) / deviations(probed)
     return space, coefficients * gains, probed * gains
+
+
+def _insight(space: Space, hearing: Hearing) -> float:
+    """From 0 to 1. Vectors that foretell nothing of the sources' word would make only noise of the verdicts."""
+    said = hearing.evidence()
+    said, foretold = said - said.mean(axis=0), space.regress(said)[1]
+    correlation = np.vdot(said, foretold) / (np.linalg.norm(said) * np.linalg.norm(foretold) + 1e-9)
+    return float(np.clip(correlation / _INSIGHTFUL, 0, 1))

@@ -64,7 +64,7 @@ class Hearing:
         scale = replace(scale, bend=UNBENT, smoothing=0.0) if self.verbatim else scale
         witness = Witness.plain(scale, self.shape[1], credit(settings.trust), era)
         one = Testimony(witness, part, self._panel, self.shares)
-        if reads_backwards(one, self.verdicts[one.cells]):
+        if reads_backwards(one, self.verdicts[one.cells], self.batch.vectors):
             return self.retold(one, replace(witness, slopes=-witness.slopes))
         return one
 

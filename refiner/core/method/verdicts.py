@@ -6,6 +6,7 @@ import numpy as np
 
 from refiner.core.arrays import Bools, Floats, Ints
 from refiner.core.method.odds import Link, row_sums
+from refiner.core.method.scales import Kind
 from refiner.core.method.testimony import Testimony
 
 _CORRECTIONS = 0.75  # of the verdicts contradicting the sources
@@ -13,13 +14,24 @@ _NEAR_MISS = 0.65  # the standing, from 0 to 1, that a sound source gives even t
 _BOTTOM = 0.3
 
 
-def reads_backwards(one: Testimony, verdicts: Ints) -> bool:
-    """Whether the source is inverted: it sends 1 − p in a group, or puts the positives at its very bottom."""
+def reads_backwards(one: Testimony, verdicts: Ints, vectors: dict[str, Floats]) -> bool:
+    """Whether the source is inverted: it sends 1 − p in a group, or puts the positives at its very bottom.
+
+    A sound source's misses lie there too, and reviewers seek them out, but those look like the items at its top.
+    """
     labels = one.claims.shape[1]
     if one.link.exclusive and labels > 2 and np.mean(np.abs(row_sums(one.said.values) - (labels - 1)) < 0.02) > 0.9:
         return True
+    if one.picks or (one.kind is Kind.RANKING and not one.dense):  # the last of a short list is still a hit
+        return False
     places = _standings(one.claims, one.spoken > 0, verdicts)
-    return len(places) >= 5 and bool(places.mean() + 2 * max(places.std(), 0.1) / np.sqrt(len(places)) < _BOTTOM)
+    if len(places) < 5 or places.mean() + 2 * max(places.std(), 0.1) / np.sqrt(len(places)) >= _BOTTOM:
+        return False
+    likeness = np.zeros_like(one.claims)
+    for matrix in vectors.values():
+        centred = matrix[one.said.rows] - matrix[one.said.rows].mean(axis=0)
+        likeness += centred @ (centred.T @ one.centred) / (np.square(centred).sum() + 1e-30)
+    return bool(_standings(likeness, one.spoken > 0, verdicts).mean() <= 0.5)
 
 
 def are_corrections(link: Link, chances: Floats, heard: Bools, verdicts: Ints) -> bool:

@@ -18,10 +18,10 @@ from refiner.core.model import Model, Sample
 from refiner.core.options import Options
 from refiner.core.quality import QualityMeter
 from refiner.core.rehearsal import rehearse
-from refiner.core.scoreboard import Changes, Scoreboard
+from refiner.core.scoreboard import SUREST, Changes, Scoreboard
 from refiner.core.solution import Solution
 from refiner.core.summary import summarise
-from refiner.events import Event, Verdicts
+from refiner.events import Configure, Delete, Event, Verdicts
 from refiner.questions import Answer, Question, Summary
 from refiner.table import ScoreTable
 
@@ -75,10 +75,10 @@ class Engine:
         graded = self._graded(event) if isinstance(event, Verdicts) else None
         self.contents.apply(event, at)
         self._fresh = False
-        if isinstance(event, Verdicts):
-            self._quality.forget(self._withdrawn(event))
         if graded:
             self._quality.record(*graded)
+        if isinstance(event, Verdicts | Delete | Configure):
+            self._quality.keep_standing(self._stands)
 
     def refresh(self, mark: Any = None) -> None:
         """Make every applied event show in the scores, under the present estimates."""
@@ -209,18 +209,16 @@ class Engine:
         positive, negative = self.items.known(event.positive), self.items.known(event.negative)
         rows, column = np.append(positive, negative), self.contents.columns[event.label]
         refined = self.packed[rows, column]
-        first = (refined != 0) & ~self.contents.verdicts.mentions(rows)
+        estimated = (refined != 0) & (np.abs(refined) < SUREST + 1)  # not still pinned by a verdict just cleared
+        first = estimated & ~self.contents.verdicts.mentions(rows)
         given = self._solution.model.own_log_odds(self.contents.batch(rows, with_vectors=False))[:, column]
         signs = (np.flatnonzero(first) < len(positive)).tolist()
         verdicts = [(id, event.label, sign) for id, sign in zip(self.items.named(rows[first]), signs, strict=True)]
         return verdicts, given[first], refined[first]
 
-    def _withdrawn(self, event: Verdicts) -> Iterator[tuple[str, str, bool]]:
-        """The verdicts that no longer stand after the event, if they ever did: a slip must not grade anything."""
-        standing = self.contents.verdicts.by_label.get(event.label, {})
-        for id in (*event.positive, *event.negative, *event.clear):
-            ruling = standing.get(row) if (row := self.items.get(id)) is not None else None
-            yield from ((id, event.label, sign) for sign in (True, False) if not ruling or ruling.positive != sign)
+    def _stands(self, id: str, label: str, positive: bool) -> bool:
+        ruling = None if (row := self.items.get(id)) is None else self.contents.verdicts.get(row, label)
+        return ruling is not None and ruling.positive == positive
 
 
 def _fitted(sample: Callable[[], Sample]) -> Model:

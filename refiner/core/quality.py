@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
@@ -26,9 +26,13 @@ class QualityMeter:
         errors = (probabilities(np.column_stack([given, refined])) - truth[:, None]) ** 2
         counted = np.flatnonzero(~np.isnan(errors).any(axis=1))[-_RECENT:].tolist()
         self.errors.update((verdicts[at], errors[at].tolist()) for at in counted)
-        self.forget(list(islice(self.errors, max(len(self.errors) - _RECENT, 0))))
+        self._forget(list(islice(self.errors, max(len(self.errors) - _RECENT, 0))))
 
-    def forget(self, verdicts: Iterable[Graded]) -> None:
+    def keep_standing(self, stands: Callable[[str, str, bool], bool]) -> None:
+        """A slip that was undone or overruled must not grade anything."""
+        self._forget([verdict for verdict in self.errors if not isinstance(verdict, int) and not stands(*verdict)])
+
+    def _forget(self, verdicts: Iterable[Graded]) -> None:
         for verdict in verdicts:
             self.errors.pop(verdict, None)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from heapq import nlargest
 from itertools import islice
 
 import numpy as np
@@ -17,15 +18,16 @@ SLIGHT = 0.01  # a doubt that is not worth anyone's look
 
 def page(contents: Contents, question: Browse, rows: Ints, refined: Floats, given: Floats) -> tuple[Ints, int]:
     """The places among `rows` of the page's items, and the length of the whole queue."""
-    teaching, judged = question.order == "informative", as_rows(contents.verdicts.by_label.get(question.label, ()))
+    teaching, judged = question.order == "informative", contents.verdicts.by_label.get(question.label, {})
     priority = _priority(question.order, refined, given)
     if question.hide_labelled or teaching:
-        priority[np.searchsorted(rows, judged)] = -np.inf
+        priority[np.searchsorted(rows, as_rows(judged))] = -np.inf
     total = int(np.count_nonzero(priority > -np.inf))
     stop = min(question.offset + question.limit, total)
     queue = best(priority, max(stop, min(SHORTLIST, total)) if teaching else stop)
     if teaching and question.offset < min(stop, SHORTLIST):
-        shortlist, latest = queue[:SHORTLIST].copy(), judged[-SHORTLIST:]
+        shortlist = queue[:SHORTLIST].copy()
+        latest = as_rows(nlargest(SHORTLIST, judged, key=lambda row: (judged[row].at, row)))
         views = contents.graph.vectors(np.append(rows[shortlist], latest)).values()
         first = shortlist[list(islice(syllabus(priority[shortlist], views, len(latest)), stop))]
         queue[: len(first)] = first

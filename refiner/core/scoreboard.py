@@ -13,7 +13,7 @@ from refiner.core.leaders import Leaders, RankingChange
 from refiner.table import PINNED
 
 _SURE = 20.0  # log-odds past this are compressed, so that float64 probabilities still tell them apart
-_SUREST = 34.0
+SUREST = 34.0
 _RULED_OUT = -50.0  # the rivals of a positive verdict: below every estimate, but not verdicts themselves
 
 
@@ -123,7 +123,7 @@ def _pack(
         for column in range(len(line)):
             value, flag = log_odds[at, column], reached[at, column]
             if not abs(value) <= _SURE:
-                value = 0 if np.isnan(value) else np.sign(value) * min(_SURE + np.log1p(abs(value) - _SURE), _SUREST)
+                value = 0 if np.isnan(value) else np.sign(value) * min(_SURE + np.log1p(abs(value) - _SURE), SUREST)
             if len(pins) and pins[at, column]:
                 value, flag = pins[at, column], True
             line[column] = value if alive[row] else np.nan

@@ -109,6 +109,19 @@ def test_a_verdict_that_is_undone_or_reversed_grades_nothing_even_after_a_restar
     engine = Engine.restored(dict(engine.capture()))
     engine.apply(events.Verdicts(label="1", positive=["1"], negative=["2"], clear=["3"]))
     assert engine.summary().quality.verdicts == 1
+    engine.apply(events.Verdicts(label="7", positive=["1"]))
+    assert engine.summary().quality is None
+
+
+def test_the_teaching_queue_is_the_same_after_a_restart():
+    engine = loaded()
+    for at, row in enumerate(np.random.default_rng(0).integers(500, size=900).tolist()):
+        engine.apply(events.Verdicts(label=LABELS[(TRUTH[row] + 1 + at % 2) % 10], negative=[str(row)]), at)
+        engine.apply(events.Verdicts(label="2", **{"positive" if TRUTH[row] == 2 else "negative": [str(row)]}), at)
+    engine.settle()
+    restored = Engine.restored(dict(engine.capture()))
+    before, after = ({card.id for card in one.answer(q.Browse("2", "informative")).cards} for one in (engine, restored))
+    assert len(before & after) >= 55
 
 
 def test_the_teaching_queue_holds_doubtful_items_and_no_two_copies_of_one():

@@ -9,13 +9,16 @@ import sys
 import tempfile
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from refiner import Client
-from refiner.store import intake
 from tests.support.processes import RedisServer, Serve, refiner
 
 ROWS = 1_000_000
@@ -42,39 +45,52 @@ def seconds(work, *arguments):
 
 
 def push_seconds(client, url, path):
-    """Also the time that Redis alone takes to store the same entries."""
     collection = client.collection(uuid.uuid4().hex)
     start = time.perf_counter()
     done = refiner("push", collection.name, "--scores", path, "--no-wait", "--redis-url", url)
     taken = time.perf_counter() - start
     assert done.returncode == 0, done.stderr
-    storing = np.nan
     if client.workers():
         collection.wait(collection.end(), settled=True, timeout=600)
-    else:
-        entries = [fields for _, fields in client.redis.xrange(collection.keys.events)]
-        storing = sum(seconds(intake.append, client.redis, collection.keys, fields) for fields in entries)
     collection.drop()
-    return taken, storing
+    return taken
+
+
+def bare_seconds(redis, path):
+    """The least that a push of a wide file does: Arrow parses it and Redis stores it, with no check or escape."""
+
+    def store(batch):
+        (ids,) = pc.binary_join(pa.ListArray.from_arrays([0, len(batch)], batch.column("id")), '","')
+        scores = np.column_stack([column.to_numpy() for column in batch.columns[1:]])
+        redis.xadd("bare", {"ids": memoryview(ids.as_buffer()), "scores": memoryview(scores).cast("B")})
+
+    if "label" in (names := pd.read_csv(path, nrows=0).columns):
+        return np.nan
+    typed = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names[1:], pa.float32()))
+    with ThreadPoolExecutor(2) as threads:
+        taken = seconds(lambda: list(threads.map(store, pyarrow.csv.open_csv(path, convert_options=typed))))
+    redis.delete("bare")
+    return taken
 
 
 def compare(url, files):
-    print(f"{'file':<10} {'pandas':>8} {'push':>8} {'start-up':>9} {'ratio':>6} {'Redis alone':>12} script")
+    print("file        pandas     push  start-up  ratio  bare ratio  script")
     with Client(url) as client:
         for name, (large, small) in files.items():
             script = [sys.executable, "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", large]
             rounds = [
                 (
                     seconds(pd.read_csv, large),
-                    *push_seconds(client, url, large),
-                    push_seconds(client, url, small)[0],
+                    push_seconds(client, url, large),
+                    push_seconds(client, url, small),
+                    bare_seconds(client.redis, large),
                     seconds(subprocess.check_call, script),
                 )
                 for _ in range(REPEATS)
             ]
-            pandas, push, storing, start_up, whole = np.median(rounds, axis=0)
-            ratio = (push - start_up) / pandas
-            print(f"{name:<10} {pandas:7.3f}s {push:7.2f}s {start_up:8.2f}s {ratio:6.1f} {storing:11.3f}s {whole:.2f}s")
+            pandas, push, start_up, bare, whole = np.median(rounds, axis=0)
+            ratios = f"{(push - start_up) / pandas:6.1f} {bare / pandas:11.1f}"
+            print(f"{name:<10} {pandas:6.3f}s {push:7.2f}s {start_up:8.2f}s {ratios} {whole:6.2f}s")
 
 
 def main():

@@ -20,7 +20,7 @@ from refiner.core.method.verdicts import multipliers
 CORRECTION = 1.0  # the corrections' first spread, in log-odds, if every judged member of the lists were wrong
 _CORRECTION_ROOM = 0.5  # they must earn any more by foretelling the verdicts
 _PRESUMED_RIGHT = 5  # verdicts' worth of belief that the sources need no correcting
-_INSIGHTFUL = 0.3  # a correlation
+_INSIGHTFUL = 0.1  # a correlation that chance does not reach
 _SOUND = 0.5  # the least slope of a list whose members are mostly right
 _ROOM = 0.2  # the prior standard deviation of the factor that verdicts put on a term
 

@@ -57,7 +57,10 @@ def is_series(chunk: Chunk) -> bool:
 
 def other_columns(chunk: Chunk, id: int) -> list[int]:
     """All but the id, and what travels with a table without being data: an index, empty margins, our own flags."""
-    return [at for at, name in enumerate(chunk.names) if at != id and not _is_margin(chunk, at, name, id)]
+    margins = {at for at, name in enumerate(chunk.names) if at != id and _is_margin(chunk, at, name, id)}
+    if doubtful := [at for at in margins if chunk.names[at] == "X"]:  # R's name for row numbers could be a label's
+        chunk.file.note(f"left out {_listed(chunk, doubtful)} as row numbers; rename it if it is data")
+    return [at for at in range(len(chunk.names)) if at != id and at not in margins]
 
 
 def note_unused(chunk: Chunk, columns: list[int]) -> None:

@@ -309,3 +309,8 @@ def test_a_kaggle_submission_reads_as_in_pandas(samples, opened):
     path = samples / "kaggle" / "submission.csv"
     frame = pd.read_csv(io.StringIO(path.read_text()), index_col="image_id")
     assert cells(opened(path)) == frame.astype("f4").stack().to_dict()
+
+
+def test_a_column_taken_for_rs_row_numbers_is_named(saved, notes):
+    assert cells(saved("r.csv", "X,id,cat\n1,a,0.5\n2,b,0.25\n")) == {("a", "cat"): 0.5, ("b", "cat"): 0.25}
+    assert notes == ["r.csv: left out the column 'X' as row numbers; rename it if it is data"]

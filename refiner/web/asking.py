@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated
 
 from litestar import get, post
+from litestar.di import NamedDependency, Provide
 from litestar.params import JSONBody, QueryParameter
 from msgspec import Struct
 
@@ -20,6 +21,7 @@ Order = Annotated[
     QueryParameter(description="`suspect`: likely wrong inputs. `informative`: verdicts that would teach the most."),
 ]
 Hide = Annotated[bool, QueryParameter(description="Leave out items that have a verdict on the label.")]
+Page = NamedDependency[questions.Browse]
 
 
 class Ranked(Struct):
@@ -42,17 +44,19 @@ async def ask(collection: Collection, question: Question[Answer]) -> Answer:
     return await QUESTIONS.run(partial(collection.ask, question))
 
 
-@get("/browse")
-async def browse(
-    current: Named,
-    label: Label,
-    order: Order = "refined",
-    offset: Offset = 0,
-    limit: Limit = 60,
-    hide_labelled: Hide = False,
-) -> Listing:
+async def _page(
+    label: Label, order: Order = "refined", offset: Offset = 0, limit: Limit = 60, hide_labelled: Hide = False
+) -> questions.Browse:
+    return questions.Browse(label, order, offset, limit, hide_labelled)
+
+
+PAGING = {"page": Provide(_page)}
+
+
+@get("/browse", dependencies=PAGING)
+async def browse(current: Named, page: Page) -> Listing:
     """A page of items with their verdicts, and their places in the input and in the refined ranking."""
-    return await ask(current, questions.Browse(label, order, offset, limit, hide_labelled))
+    return await ask(current, page)
 
 
 @get("/explain")

@@ -8,13 +8,12 @@ from typing import Any
 from litestar import Request, post
 from msgspec import Struct
 
-from refiner import events
 from refiner.errors import RefinerError
-from refiner.questions import Browse, Listing
-from refiner.web.asking import Hide, Order
-from refiner.web.inputs import Label, Limit, Named, Offset
+from refiner.questions import Listing
+from refiner.web.asking import PAGING, Page
+from refiner.web.inputs import Named
 from refiner.web.lanes import QUESTIONS
-from refiner.web.writing import send
+from refiner.web.writing import send_json
 
 _PATIENCE_SECONDS = 0.25  # for each of the two waits, since they hold up the word that the event is saved
 
@@ -24,23 +23,14 @@ class Reviewed(Struct):
     listing: Listing | None
 
 
-@post("/browse", status_code=200)
-async def send_and_browse(
-    collection: Named,
-    request: Request[Any, Any, Any],
-    label: Label,
-    order: Order = "refined",
-    offset: Offset = 0,
-    limit: Limit = 60,
-    hide_labelled: Hide = False,
-) -> Reviewed:
+@post("/browse", status_code=200, dependencies=PAGING)
+async def send_and_browse(collection: Named, request: Request[Any, Any, Any], page: Page) -> Reviewed:
     """Append one event, and give the page of items that shows it. If `listing` is null, ask for it with `after`."""
-    body, listing = await request.body(), None
-    position = (await send(collection, lambda: events.decode({b"json": body}))).position
+    position, listing = (await send_json(collection, request)).position, None
 
     def browse() -> Listing:
         collection.wait(position, timeout=_PATIENCE_SECONDS)
-        return collection.ask(Browse(label, order, offset, limit, hide_labelled), _PATIENCE_SECONDS)
+        return collection.ask(page, _PATIENCE_SECONDS)
 
     with suppress(RefinerError):  # the event is in the log, so the answer must not be a failure
         listing = await QUESTIONS.run(browse)

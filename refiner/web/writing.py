@@ -19,9 +19,14 @@ class Accepted(Struct):
     position: str
 
 
-async def send(collection: Collection, event: Callable[[], events.Event]) -> Accepted:
+async def _send(collection: Collection, event: Callable[[], events.Event]) -> Accepted:
     """Under back-pressure the producer gets a 429 and does the waiting, so that its body is not held here."""
     return Accepted(await WRITES.run(lambda: collection.send(event(), timeout=0)))
+
+
+async def send_json(collection: Collection, request: Request[Any, Any, Any]) -> Accepted:
+    body = await request.body()
+    return await _send(collection, lambda: events.decode({b"json": body}))
 
 
 async def _image_file(request: Request[Any, Any, Any]) -> bytes:
@@ -34,22 +39,21 @@ async def _image_file(request: Request[Any, Any, Any]) -> bytes:
 @post("/events", status_code=200, request_max_body_size=limits.JSON_BYTES)
 async def send_event(collection: Named, request: Request[Any, Any, Any]) -> Accepted:
     """Append one event, creating the collection if need be. Pass the position as `after` to read its effect."""
-    body = await request.body()
-    return await send(collection, lambda: events.decode({b"json": body}))
+    return await send_json(collection, request)
 
 
 @post("/images", status_code=200, request_max_body_size=limits.IMAGE_BYTES)
 async def send_image(collection: Named, request: Request[Any, Any, Any], id: ItemId) -> Accepted:
     """Add or replace an item from an image file, sent as the body. It is embedded by the time of `settled`."""
     body = await _image_file(request)
-    return await send(collection, lambda: events.Image(id, body))
+    return await _send(collection, lambda: events.Image(id, body))
 
 
 @post("/thumbnail", status_code=200, request_max_body_size=limits.IMAGE_BYTES)
 async def send_thumbnail(collection: Named, request: Request[Any, Any, Any], id: ItemId) -> Accepted:
     """Give the review page a picture of an item that comes as vectors. The body is an image file of any size."""
     body = await _image_file(request)
-    return await send(collection, lambda: events.Thumbnail(id, body))
+    return await _send(collection, lambda: events.Thumbnail(id, body))
 
 
 ROUTES = [send_event, send_image, send_thumbnail]

@@ -89,8 +89,10 @@ export function blank(notice = null) {
   byId("pager").hidden = byId("undo").disabled = true;
 }
 
-export const browsing = ({ label, order, page, hide } = view) =>
-  ({ label, order, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE, hide_labelled: hide });
+export function browsing() {
+  const { label, order, page, hide } = view;
+  return { label, order, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE, hide_labelled: hide };
+}
 
 const fetchListing = (signal) => read(view.collection, "browse", browsing(), signal);
 

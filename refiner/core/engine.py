@@ -77,8 +77,13 @@ class Engine:
         self._fresh = False
         if graded:
             self._quality.record(*graded)
-        if isinstance(event, Verdicts | Delete | Configure):
-            self._quality.keep_standing(self._stands)
+        match event:
+            case Verdicts():
+                self._quality.keep_standing(self._stands, {*event.positive, *event.negative, *event.clear})
+            case Delete(labels=[]):
+                self._quality.keep_standing(self._stands, set(event.ids))
+            case Delete() | Configure():
+                self._quality.keep_standing(self._stands)
 
     def refresh(self, mark: Any = None) -> None:
         """Make every applied event show in the scores, under the present estimates."""

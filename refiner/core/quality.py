@@ -28,9 +28,10 @@ class QualityMeter:
         self.errors.update((verdicts[at], errors[at].tolist()) for at in counted)
         self._forget(list(islice(self.errors, max(len(self.errors) - _RECENT, 0))))
 
-    def keep_standing(self, stands: Callable[[str, str, bool], bool]) -> None:
-        """A slip that was undone or overruled must not grade anything."""
-        self._forget([verdict for verdict in self.errors if not isinstance(verdict, int) and not stands(*verdict)])
+    def keep_standing(self, stands: Callable[[str, str, bool], bool], ids: set[str] | None = None) -> None:
+        """A slip that was undone or overruled must not grade anything. With `ids`, only theirs are in question."""
+        doubted = [one for one in self.errors if not isinstance(one, int) and (ids is None or one[0] in ids)]
+        self._forget(verdict for verdict in doubted if not stands(*verdict))
 
     def _forget(self, verdicts: Iterable[Graded]) -> None:
         for verdict in verdicts:

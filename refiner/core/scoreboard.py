@@ -76,9 +76,8 @@ class Scoreboard:
             self._top, self._leaders = top, {}
         if removed or not self._leaders:  # a reused row may have the very score of its last item
             self._contested[:] = True
-        self._contested |= (self.packed[added] >= self._floors).any(
-            axis=0
-        )  # and a new one the zeros that it began with
+        # A new row may have the zeros that it began with.
+        self._contested |= (self.packed[added] >= self._floors).any(axis=0)
         rankings, self._is_changed = {}, grown(self._is_changed, len(items.names))
         self._is_changed[rows] = True
         for column in self._contested.nonzero()[0].tolist():

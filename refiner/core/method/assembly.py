@@ -9,7 +9,7 @@ from refiner.core.method.blending import Blend
 from refiner.core.method.context import Context, coverage, deviations
 from refiner.core.method.hearing import Hearing
 from refiner.core.method.keyed import Keyed
-from refiner.core.method.odds import column_means, shift_to_rates
+from refiner.core.method.odds import column_means, cosine, shift_to_rates
 from refiner.core.method.probe import Space
 from refiner.core.method.rates import bounded
 from refiner.core.method.refinement import Refinement
@@ -109,6 +109,4 @@ def _correction(hearing: Hearing, context: Context, blend: Blend) -> tuple[Space
 def _insight(space: Space, hearing: Hearing) -> float:
     """From 0 to 1. Vectors that foretell nothing of the sources' word would make only noise of the verdicts."""
     said = hearing.evidence()
-    said, foretold = said - said.mean(axis=0), space.regress(said)[1]
-    correlation = np.vdot(said, foretold) / (np.linalg.norm(said) * np.linalg.norm(foretold) + 1e-9)
-    return float(np.clip(correlation / _INSIGHTFUL, 0, 1))
+    return float(np.clip(cosine(said - said.mean(axis=0), space.regress(said)[1]) / _INSIGHTFUL, 0, 1))

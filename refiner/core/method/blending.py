@@ -12,7 +12,7 @@ import numpy as np
 
 from refiner.core.arrays import Floats
 from refiner.core.method.hearing import Hearing
-from refiner.core.method.odds import column_means
+from refiner.core.method.odds import column_means, cosine
 from refiner.core.method.overlap import KINDRED, Block, correlations, doubt
 from refiner.core.method.probe import Space
 from refiner.core.method.scales import LISTS, Kind
@@ -117,8 +117,7 @@ def _for_rankings(hearing: Hearing, own: Floats, context: Floats, listed: Floats
 
     order, around = within(own), within(context)
     foretold = within(space.regress(order)[1])
-    borne_out = np.vdot(order, foretold) / (np.linalg.norm(order) * np.linalg.norm(foretold) + 1e-9)
-    borne_out -= 2 / np.sqrt(listed.sum())  # what chance alone could give
+    borne_out = cosine(order, foretold) - 2 / np.sqrt(listed.sum())  # less what chance alone could give
     insight = 1 - doubt(hearing.link.chances(hearing.neutral + context), np.ones_like(listed), hearing.rates)
     meaning = max(borne_out / np.sqrt(insight + 1e-9), 1e-3)
     say = min(_LEAST * max(_MEANINGFUL / meaning, 1) ** _STEEPNESS, (insight / _LEAST) ** 2)  # in spreads of the order

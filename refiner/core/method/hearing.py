@@ -99,6 +99,7 @@ class Hearing:
             (picking if one.picks else others)[one.columns] = True
         return np.asarray(picking & ~others & (not self.link.exclusive))
 
+    @cached_property
     def misses(self) -> Floats:
         """What it says against an item that no source picked it. Without this, no context could be too sure."""
         return np.asarray(np.float32(np.log(_MISSED)) * (self.picked & ~self.heard))

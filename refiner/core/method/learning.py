@@ -56,7 +56,7 @@ class Learner:
     def _rounds(self, seeds: Floats) -> Floats:
         """Gives the last seeds."""
         hearing, context = self._hearing, self._context
-        own = hearing.evidence() + hearing.misses()
+        own = hearing.evidence() + hearing.misses
         for _ in range(STEPS):  # the context proves itself first, or a useless one would drag the sources down with it
             context.improve(own)
         weigh(hearing, self._beliefs())
@@ -81,7 +81,7 @@ class Learner:
         stating = any(one.kind in STATING for one in hearing.testimonies)
         rates_follow = hearing.only(Kind.VOTES) or (self._link.exclusive and not stating)
         for _ in range(STEPS):
-            joint = context.improve(hearing.evidence() + hearing.misses())
+            joint = context.improve(hearing.evidence() + hearing.misses)
             if rates_follow and not hearing.verbatim:
                 hearing.rates = followed(self._link, hearing.rates, joint, hearing.shares)
             recalibrate(hearing, context.matched_evidence())

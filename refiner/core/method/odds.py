@@ -100,8 +100,7 @@ class Exclusive:
 
 def row_sums(values: Floats) -> Floats:
     """As a column. NumPy's own sum is several times slower along a short axis."""
-    with np.errstate(over="ignore", invalid="ignore"):  # scores as they were sent may sum past what float32 holds
-        return values @ np.ones((values.shape[1], 1), values.dtype)
+    return values @ np.ones((values.shape[1], 1), values.dtype)
 
 
 def column_sums(values: Floats) -> Floats:
@@ -111,6 +110,10 @@ def column_sums(values: Floats) -> Floats:
 def column_means(values: Floats, cells: Floats) -> Floats:
     """Over the cells that are 1; 0 for a column with none."""
     return np.asarray(column_sums(values * cells) / column_sums(cells).clip(1))
+
+
+def cosine(first: Floats, second: Floats) -> float:
+    return float(np.vdot(first, second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))
 
 
 def without_ties(log_odds: Floats) -> Floats:

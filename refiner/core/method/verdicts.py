@@ -20,8 +20,9 @@ def reads_backwards(one: Testimony, verdicts: Ints, vectors: dict[str, Floats]) 
     A sound source's misses lie there too, and reviewers seek them out, but those look like the items at its top.
     """
     labels = one.claims.shape[1]
-    if one.link.exclusive and labels > 2 and np.mean(np.abs(row_sums(one.said.values) - (labels - 1)) < 0.02) > 0.9:
-        return True
+    with np.errstate(over="ignore", invalid="ignore"):  # scores as they were sent may sum past what float32 holds
+        if one.link.exclusive and labels > 2 and np.mean(np.abs(row_sums(one.said.values) - (labels - 1)) < 0.02) > 0.9:
+            return True
     if one.picks or (one.kind is Kind.RANKING and not one.dense):  # the last of a short list is still a hit
         return False
     places = _standings(one.claims, one.spoken > 0, verdicts)

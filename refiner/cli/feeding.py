@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from refiner.cli.common import progress
 from refiner.cli.inputs import Inputs, Opener
 from refiner.cli.notes import note
-from refiner.errors import BadEvent
+from refiner.errors import BadEvent, BadFile
 from refiner.events import Configure, Event, Items, Ranking
 from refiner.formats.chunk import ROWS
 from refiner.formats.file import InputFile
@@ -45,6 +45,10 @@ def blamed_on(origin: str) -> Iterator[None]:
 
 def refused(id: str, reason: str) -> None:
     note(f"left out {id}: {reason}")
+
+
+def all_refused(folder: str) -> BadFile:
+    return BadFile(f"{folder}: none of its images could be used")
 
 
 def with_progress(file: InputFile, events: Iterable[Event]) -> Iterator[Fed]:

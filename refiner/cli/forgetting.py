@@ -10,7 +10,8 @@ import click
 from refiner.cli.catching_up import catch_up
 from refiner.cli.common import shown, with_client
 from refiner.cli.notes import note, some
-from refiner.cli.unmatched import require_source, unknown_ids
+from refiner.cli.unmatched import unknown_ids
+from refiner.errors import NotFound
 
 if TYPE_CHECKING:
     from refiner.client import Client, Collection
@@ -55,12 +56,18 @@ def retract(name: str, source: str, labels: tuple[str, ...], yes: bool, client: 
     `refiner push NAME --mute SOURCE` takes its say away but keeps its evidence.
     """
     collection = catch_up(client, name, _CATCH_UP_SECONDS)
-    require_source(collection, source)
+    _require_source(collection, source)
     _note_absent(collection, labels)
     what = f"what {source!r} said" + (f" about {some(labels)}" if labels else "")
     if not yes:
         click.confirm(shown(f"Forget {what} in {name}?"), abort=True)
     _follow(client, collection, collection.retract(source, labels or None), f"forgot {what}")
+
+
+def _require_source(collection: Collection, source: str) -> None:
+    if source not in (known := [report.name for report in collection.sources()]):
+        others = f"the sources are {some(known)}" if known else "it has no sources"
+        raise NotFound(f"{collection.name} holds nothing from {source!r}, which was retracted or never sent; {others}")
 
 
 def _note_absent(

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 import click
 
 from refiner.cli.common import progress
-from refiner.cli.feeding import blamed_on, feed, refused
+from refiner.cli.feeding import all_refused, blamed_on, feed, refused
 from refiner.cli.inputs import Inputs, Opener
 from refiner.cli.notes import note
 from refiner.cli.unmatched import note_unmatched_ids, note_unmatched_names
 from refiner.core.engine import Engine
-from refiner.errors import BadFile
 from refiner.events import Configure, Event, Items, checked
 
 
@@ -51,7 +50,7 @@ def _embedded(folder: str, specs: tuple[str, ...]) -> Iterator[Event]:
             yield items
             advance(len(items.ids))
     if items is None:
-        raise BadFile(f"{folder}: none of its images could be used")
+        raise all_refused(folder)
 
 
 def _check_sources(inputs: Inputs, settings: Configure) -> None:

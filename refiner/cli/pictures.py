@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from refiner.cli.common import progress
-from refiner.cli.feeding import Fed, refused
-from refiner.errors import BadFile, BadImage, NoExtractor
+from refiner.cli.feeding import Fed, all_refused, refused
+from refiner.errors import BadImage, NoExtractor
 from refiner.events import Event, Image, Thumbnail
 
 
@@ -43,4 +43,4 @@ def _read(folder: str) -> Iterator[tuple[str, bytes]]:
                 refused(id, str(error))
             advance(1)
     if data is None:
-        raise BadFile(f"{folder}: none of its images could be used")
+        raise all_refused(folder)

@@ -20,12 +20,6 @@ if TYPE_CHECKING:
 _LOOKALIKES_SHOWN = 5
 
 
-def require_source(collection: Collection, source: str) -> None:
-    if source not in (known := [report.name for report in collection.sources()]):
-        others = f"the sources are {some(known)}" if known else "it has no sources"
-        raise NotFound(f"{collection.name} holds nothing from {source!r}, which was retracted or never sent; {others}")
-
-
 def unknown_ids(collection: Collection, ids: Sequence[str]) -> list[str]:
     """Asks by halves, since a look-up names only the first id that it misses."""
     try:
